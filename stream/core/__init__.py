@@ -1,0 +1,1 @@
+"""Immutable values and their checks. Imports nothing else from the project."""

@@ -1,0 +1,55 @@
+"""What the engine reports. Times are seconds on the source's own clock."""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal
+
+Reason = Literal["finished", "person_lost", "stream_ended", "cancelled"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Event:
+    type: ClassVar[str]
+    source: str
+    model: str
+    time: float  # of the newest frame seen when the event was sent
+    person: int
+    score: float  # the probability that the event is right
+
+    def to_dict(self) -> dict[str, Any]:
+        """The event as `run --json` prints it and the bus carries it."""
+        return {"type": self.type} | {f.name: getattr(self, f.name) for f in fields(self)}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _ActionEvent(_Event):
+    id: int
+    label: str
+    parts: tuple[str, ...]
+    start: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Start(_ActionEvent):
+    """An action is under way. Exactly one `End` with the same `id` and `label` follows."""
+
+    type: ClassVar[str] = "start"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class End(_ActionEvent):
+    """An action is over. It may refine the `start` and `parts` of its `Start`."""
+
+    type: ClassVar[str] = "end"
+    end: float
+    reason: Reason
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Activity(_Event):
+    """What a person's recent actions add up to has changed; `label` is None when nothing fits."""
+
+    type: ClassVar[str] = "activity"
+    label: str | None
+
+
+Event = Start | End | Activity

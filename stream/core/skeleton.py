@@ -1,0 +1,51 @@
+"""The body: its joints, its limbs, and one person's pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream.core.errors import InputError
+
+JOINTS = (
+    "head", "neck", "torso", "pelvis",
+    "left_shoulder", "left_elbow", "left_wrist",
+    "right_shoulder", "right_elbow", "right_wrist",
+    "left_hip", "left_knee", "left_ankle",
+    "right_hip", "right_knee", "right_ankle",
+)  # fmt: skip
+
+# Always the person's own sides. Limb i owns joints 4 + 3i to 6 + 3i, from the trunk outwards.
+PARTS = ("left_arm", "right_arm", "left_leg", "right_leg")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Skeleton:
+    """One person's pose.
+
+    `joints` has a row for each of `JOINTS`, and the columns x (right), y (down) and, in 3D,
+    z (away from the camera). A row that is not finite is a missing joint.
+    """
+
+    joints: NDArray[np.float32]
+    person: int = 0
+
+    def __post_init__(self) -> None:
+        # A copy, since cameras reuse their buffers.
+        joints = np.array(self.joints, dtype=np.float32, order="C")
+        if joints.shape not in ((len(JOINTS), 2), (len(JOINTS), 3)):
+            raise InputError(
+                f"a skeleton needs {len(JOINTS)} joints of 2 or 3 coordinates, not an array of "
+                f"shape {joints.shape}; give one row for each of stream.JOINTS, NaN where missing"
+            )
+        joints.flags.writeable = False
+        object.__setattr__(self, "joints", joints)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Track:
+    """One person through a recording: rising `times` (T,) and `joints` (T, 16, 2 or 3)."""
+
+    times: NDArray[np.float64]
+    joints: NDArray[np.float32]
+    person: int = 0
