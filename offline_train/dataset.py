@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 
@@ -140,14 +141,14 @@ def _write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
 def _files(table: Table) -> list[str]:
     """The `file` column, spelt so that two names for one path are equal."""
 
-    def normalise(cell: str) -> str:
+    def canonical(cell: str) -> str:
         path = PureWindowsPath(cell)
         if path.drive and not Path(cell).exists():  # the folder has left the machine it was made on
             tails = ("/".join(path.parts[start:]) for start in range(1, len(path.parts)))
             cell = next((tail for tail in tails if (table.path.parent / tail).exists()), cell)
         return posixpath.normpath(cell.replace("\\", "/"))
 
-    return [normalise(cell) for cell in table.text("file", required=True)]
+    return [canonical(cell) for cell in table.text("file", required=True)]
 
 
 def _listed_files(listing: Table) -> list[str]:
@@ -178,6 +179,8 @@ def _pose_path(listing: Table, row: int, file: str) -> Path:
             "is not a pose file, and pose models need pose files (.csv or .csv.gz); for a video, "
             "estimate its poses and list that file",
         )
+    if not path.is_file():
+        path = listing.path.parent / normalize("NFD", file)  # accents as macOS stores them
     if not path.is_file():
         raise listing.error(
             row, "file", f"does not exist; give its path from {listing.path.parent}"

@@ -1,6 +1,7 @@
 """Pose files: one row for each person in each frame."""
 
 import gzip
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
@@ -25,6 +26,8 @@ MIN_CONFIDENCE = 0.2
 _NOBODY = -1
 _ROOTS = np.array([JOINTS.index(joint) for joint in ("pelvis", "torso", "neck")])
 _COLUMNS = [f"{joint}_{field}" for joint in JOINTS for field in ("x", "y", "z", "confidence")]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,6 +70,8 @@ def read_pose_file(path: str | Path) -> PoseFile:
             f"{path}, column time: frames are {period:g} apart, so these look like frame numbers "
             "or milliseconds; convert them to seconds"
         )
+    if np.isnan(joints).all():
+        log.warning("%s: shows nobody; every joint is empty, zero or of low confidence", path)
     return PoseFile(frame_times, tuple(tracks))
 
 
@@ -126,7 +131,7 @@ def _joints(values: dict[str, NDArray[np.float64]]) -> NDArray[np.float32]:
         any(name.endswith("_z") for name in values) and np.isnan(cells).all()
     )  # z columns left empty beside filled x and y are a 2D tracker's
     joints, confidence = fields[..., : 3 if has_z else 2], fields[..., 3]
-    full_scale = 100 if (confidence > 10).any() else 1
+    full_scale = 100 if 2 * (confidence > 10).sum() > (confidence > 0).sum() else 1  # percentages
     joints[~np.isfinite(joints).all(axis=2) | (confidence < MIN_CONFIDENCE * full_scale)] = np.nan
     joints[_zero_markers(joints)] = np.nan
     return joints

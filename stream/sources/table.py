@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ MAX_COLUMNS = 10_000
 
 _HEADER_WITHIN = 20  # lines; a title or notes may come first
 _BLOCK = 4096  # rows parsed at once, so that one odd cell slows only its own block
-_UNQUOTED = "\x1f"  # parts the cells once their quotes are gone, as no cell holds it
+_UNQUOTED = "\x1f"  # the delimiter once quotes are gone: no cell holds it
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "none", "null"})
 
 log = logging.getLogger(__name__)
@@ -44,7 +45,7 @@ class Table:
         """The cells of a column; all empty if the table lacks it."""
         if column not in self.columns:
             return [""] * len(self.rows)
-        cells = [self.cell(row, column) for row in range(len(self.rows))]
+        cells = [normalize("NFC", self.cell(row, column)) for row in range(len(self.rows))]
         if required and "" in cells:
             raise self.error(cells.index(""), column, "needs a value; fill it in or delete the row")
         return cells
@@ -53,7 +54,7 @@ class Table:
         """The given columns as an array (rows, columns), with NaN for an empty cell."""
         values = np.empty((len(self.rows), len(columns)))
         indices = [self.columns.index(column) for column in columns]
-        self._refuse_mixed_decimal_marks(columns)
+        self._refuse_mixed_decimal_marks(indices)
         for first in range(0, len(self.rows), _BLOCK):
             block = slice(first, first + _BLOCK)
             try:
@@ -76,7 +77,7 @@ class Table:
             f"{self.path}, line {self.lines[row]}, column {column}: {subject} {problem}"
         )
 
-    def warn_of_misspelt(self, optional: Iterable[str], known: Iterable[str] = ()) -> None:
+    def warn_of_misspelt(self, optional: Sequence[str], known: Iterable[str] = ()) -> None:
         """Spare columns are ignored, but not in silence if one looks like an absent one."""
         spare = sorted(set(self.columns).difference(optional, known))
         for name in optional:
@@ -92,14 +93,11 @@ class Table:
         except ValueError:
             raise self.error(row, column, "is not a number; write a plain one, like 12.5") from None
 
-    def _refuse_mixed_decimal_marks(self, columns: Sequence[str]) -> None:
+    def _refuse_mixed_decimal_marks(self, indices: list[int]) -> None:
         """Beside 0.5, the comma in 1,234 could as well group thousands."""
-        if self.delimiter == ",":
-            return
 
         def first_cell_with(mark: str) -> tuple[int, str] | None:
             rows = (row for row, text in enumerate(self.rows) if mark in text)
-            indices = [self.columns.index(column) for column in columns]
             for row in rows:
                 cells = self.rows[row].split(self.delimiter)
                 for index in indices:
@@ -107,7 +105,8 @@ class Table:
                         return row, self.columns[index]
             return None
 
-        if (comma := first_cell_with(",")) and (point := first_cell_with(".")):
+        comma = self.delimiter != "," and first_cell_with(",")
+        if comma and (point := first_cell_with(".")):
             raise self.error(
                 *comma,
                 f"has a comma, but '{self.cell(*point)}' on line {self.lines[point[0]]} has a "
@@ -218,12 +217,12 @@ def _find_header(
 
 def _unquote(path: Path, lines: list[str], first: int, delimiter: str) -> list[tuple[int, str]]:
     """Each row from `lines[first]` on, with its line number. A quoted cell may span lines."""
-    spaced = (line.rstrip(" ") + " " * (line.count('"') % 2) for line in lines[first:])
-    reader = csv.reader(spaced, delimiter=delimiter, skipinitialspace=True, strict=True)
+    trimmed = (line.rstrip(" ") + "\n" for line in lines[first:])
+    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
     records, line = [], first + 1
     try:
         for cells in reader:
-            records.append((line, _UNQUOTED.join(cells)))
+            records.append((line, _UNQUOTED.join(cells).replace("\n", " ")))
             line = first + reader.line_num + 1
     except csv.Error:
         raise InputError(
@@ -238,6 +237,7 @@ def _parse_in_bulk(rows: list[str], delimiter: str, indices: list[int]) -> NDArr
     text = delimiter + f"{delimiter}\n{delimiter}".join(rows) + delimiter
     if delimiter != ",":
         text = text.replace(",", ".")
+    text = text.replace(f"NA{delimiter}", delimiter)  # as R writes an empty cell
     for _ in range(2):  # neighbouring empty cells share a delimiter, so one pass fills half
         text = text.replace(delimiter * 2, f"{delimiter}nan{delimiter}")
     usecols = [index + 1 for index in indices]
