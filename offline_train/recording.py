@@ -28,3 +28,9 @@ class Recording:
     intervals: tuple[Interval, ...] | None = None
     activity: str | None = None
     subject: str | None = None
+
+    def labels(self) -> list[str]:
+        """The label of each action in it. With an activity alone, that is also the action."""
+        if self.intervals is None:
+            return [self.activity] if self.activity else []
+        return [interval.label for interval in self.intervals]

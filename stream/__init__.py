@@ -1,0 +1,50 @@
+"""Real-time human action recognition on an ordinary CPU.
+
+    import stream
+
+    engine = stream.Engine(stream.load_model("lab.model"))
+    for frame in stream.open_source("take.csv"):
+        for event in engine.push(frame):
+            print(event)
+    print(engine.finish())
+
+Names are imported on first use, so that a program that only subscribes never loads numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "api": ("annotate", "info", "run"),
+    "bus": ("publish", "subscribe"),
+    "core.errors": ("InputError",),
+    "core.events": ("Activity", "End", "Start"),
+    "core.frame": ("Frame",),
+    "core.skeleton": ("JOINTS", "PARTS", "Skeleton"),
+    "hierarchy.storage": ("load_model", "save_model"),
+    "online.engine": ("Engine",),
+    "sources.opening": ("open_source",),
+}
+__all__ = [
+    "JOINTS", "PARTS", "Activity", "End", "Engine", "Frame", "InputError", "Skeleton", "Start",
+    "annotate", "info", "load_model", "open_source", "publish", "run", "save_model", "subscribe",
+]  # fmt: skip
+
+if TYPE_CHECKING:
+    from stream.api import annotate, info, run
+    from stream.bus import publish, subscribe
+    from stream.core.errors import InputError
+    from stream.core.events import Activity, End, Start
+    from stream.core.frame import Frame
+    from stream.core.skeleton import JOINTS, PARTS, Skeleton
+    from stream.hierarchy.storage import load_model, save_model
+    from stream.online.engine import Engine
+    from stream.sources.opening import open_source
+else:
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"stream.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'stream' has no attribute {name!r}")

@@ -1,0 +1,76 @@
+"""Scoring a model on labelled recordings, through the code that users run."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from offline_train.progress import Progress, silent
+from offline_train.recording import Recording
+from offline_train.scores import EventScores, score_events
+from stream.core.defaults import LAG, MIN_SCORE
+from stream.core.errors import InputError
+from stream.core.events import Event
+from stream.core.frame import Frame
+from stream.core.skeleton import Skeleton, Track
+from stream.hierarchy.model import PoseModel
+from stream.online.annotation import annotate_tracks
+from stream.online.engine import Engine
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    recordings: int
+    accuracy: float | None  # of `annotate`'s activity; None where no recording has one
+    events: EventScores | None  # of the online engine; None where no recording has intervals
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scores as `evaluate --json` prints them."""
+        return asdict(self)
+
+
+def evaluate(
+    recordings: Sequence[Recording],
+    model: PoseModel,
+    *,
+    lag: float = LAG,
+    min_score: float = MIN_SCORE,
+    progress: Progress = silent,
+) -> Evaluation:
+    _check_labels(recordings, model)
+    engine, tick = Engine(model, lag=lag, min_score=min_score), progress("Evaluating")
+    right, streams = [], []
+    for each in recordings:
+        if each.activity:
+            found = annotate_tracks([each.track], model, source=each.name).activity
+            right.append(found == each.activity)
+        if each.intervals is not None:
+            engine.source, times = each.name, each.track.times
+            duration = float(times[-1] - times[0]) * len(times) / max(len(times) - 1, 1)
+            streams.append((each.intervals, replay(each.track, engine), duration))
+        tick(1 / len(recordings))
+    accuracy = sum(right) / len(right) if right else None
+    return Evaluation(len(recordings), accuracy, score_events(streams) if streams else None)
+
+
+def replay(track: Track, engine: Engine) -> list[Event]:
+    """Every event that the engine sends for one person's track."""
+    events = []
+    for time, joints in zip(track.times.tolist(), track.joints, strict=True):
+        events += engine.push(Frame(time, (Skeleton(joints, track.person),)))
+    return events + engine.finish()
+
+
+def _check_labels(recordings: Sequence[Recording], model: PoseModel) -> None:
+    labels = {label for each in recordings for label in each.labels()}
+    labels |= {each.activity for each in recordings if each.activity}
+    unknown = ", ".join(sorted(labels - {*model.actions, *model.activities}))
+    if labels and labels.isdisjoint((*model.actions, *model.activities)):
+        raise InputError(
+            f"the model {model.name} knows none of the labels {unknown}; "
+            "choose another model, or rename them with --map"
+        )
+    if unknown:
+        log.warning("the model %s does not know %s, which count as errors", model.name, unknown)

@@ -1,0 +1,1 @@
+"""Training the hierarchical pose model."""

@@ -1,0 +1,153 @@
+"""Scores that are probabilities, and the bar that an activity must clear, from held-out lessons."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+from scipy.special import expit
+
+from offline_train.pose.lessons import Lesson
+from offline_train.pose.takes import Act
+from offline_train.progress import Tick
+from offline_train.scores import MIN_OVERLAP, overlap
+from stream.core.arrays import Doubles
+from stream.core.defaults import LAG
+from stream.hierarchy.decoder import NEUTRAL, Decoding, Energy
+from stream.hierarchy.energy import IDLE
+from stream.hierarchy.model import Calibration, PoseModel
+from stream.online.actions import shortfall
+from stream.online.candidates import Candidate
+from stream.online.context import Context
+from stream.online.person import PersonDecoder
+
+_PRIOR_STRENGTH = 2.0
+_STEPS = 24_000
+_SAME_PERFORMANCE = (
+    0.3  # the overlap from which a candidate's boundaries are compared with a label's
+)
+_STILLNESS_REWARD = 0.05  # for each step, so that with no action at all no activity fits
+
+Sample = tuple[tuple[float, ...], bool, float]  # cues, whether it was right, weight
+
+
+def set_activity_bar(model: PoseModel, lessons: Sequence[Lesson]) -> PoseModel:
+    """Reward the neutral chain for action, as far as real activities still outscore it."""
+    order = model.energy.weights.order.copy()
+    margins = []
+    for lesson in _sample([each for each in lessons if each.take.activity]):
+        energies = Decoding(model.energy, lesson.seen).energies
+        if 1 + energies[1 : len(model.activities) + 1].argmax() == lesson.take.activity:
+            lead = energies[lesson.take.activity] - energies[NEUTRAL]
+            action = lesson.seen.presence[:, 1:].sum()
+            margins.append((lead - _STILLNESS_REWARD * len(lesson.take)) / (action + 1))
+    order[IDLE, -1, NEUTRAL] = _STILLNESS_REWARD
+    order[1:, -1, NEUTRAL] = max(np.quantile(margins, 0.005) - 0.3, -1) if margins else 0
+    energy = model.energy
+    return replace(
+        model, energy=Energy(energy.graph, energy.weights._replace(order=order), energy.bounds)
+    )
+
+
+def prior_calibration(actions: int) -> Calibration:
+    """What the weights fall back on where the lessons hold few mistakes to learn from."""
+    return Calibration(
+        start=np.pad([0.5, 0.5, -0.3, 0.2, 0.2, 0.0, 3.0], (0, actions)),
+        end=np.pad([0.5, 0.8, -0.3, 0.0, 2.0, -0.5, 3.0], (0, actions)),
+        activity=np.array([3.0, 1.0, 0.0]),
+        margins=np.zeros((2, 2)),
+    )
+
+
+def calibrate(model: PoseModel, lessons: Sequence[Lesson], tick: Tick) -> PoseModel:
+    """Replay lessons through the live decoder, and learn which of its candidates are right."""
+    prior = prior_calibration(len(model.actions))
+    # With no early starts and no minimum score, each candidate is seen until it is over.
+    patient = replace(model, calibration=prior._replace(start=-10 * np.eye(len(prior.start))[0]))
+    lessons, samples = _sample(lessons), _Samples()
+    for lesson in lessons:
+        samples.add(patient, lesson)
+        tick(1 / len(lessons))
+    fitted = Calibration(
+        _fit_logistic(samples.starts, prior.start),
+        _fit_logistic(samples.ends, prior.end),
+        _fit_logistic(samples.activities, prior.activity),
+        _fit_margins(samples.margins),
+    )
+    return replace(model, calibration=fitted)
+
+
+class _Samples:
+    """What the live decoder came up with, and whether it was right."""
+
+    def __init__(self) -> None:
+        self.starts: list[Sample] = []
+        self.ends: list[Sample] = []
+        self.activities: list[Sample] = []
+        self.margins: list[tuple[float, float, float]] = []  # shortfall, before, after
+
+    def add(self, model: PoseModel, lesson: Lesson) -> None:
+        candidates = self._replay(model, lesson)
+        found: dict[int, list[Candidate]] = defaultdict(list)
+        for each in candidates:
+            if each.over and self._judge_end(each, lesson.take.acts, model):
+                found[each.action].append(each)
+        # A start is right if it grows into a right end. Early steps weigh most, as they decide.
+        for each in (each for each in candidates if not each.over):
+            middle = (each.start + each.stop) / 2
+            right = any(end.start <= middle <= end.stop for end in found[each.action])
+            self.starts.append((_row(each, model), right, 1 / (each.stop - each.start + 2)))
+
+    def _replay(self, model: PoseModel, lesson: Lesson) -> list[Candidate]:
+        take, candidates = lesson.take, []
+        person = PersonDecoder(Context(model, "", 0, 0.0, count()), 0.0, LAG, model.window)
+        for step in range(len(take)):
+            person.push(lesson.seen.slice(step, step + 1), 0.0)
+            candidates += person.actions.candidates
+            if (lesson.real or not take.acts) and (len(take) - 1 - step) % 8 == 0:
+                _, activity, cues = person.activity.verdict
+                weight = 1.0 if step == len(take) - 1 else 8 / len(take)
+                self.activities.append((cues, activity == take.activity, weight))
+        person.close(0.0, 0.0, "stream_ended")
+        return candidates + person.actions.candidates
+
+    def _judge_end(self, candidate: Candidate, acts: Sequence[Act], model: PoseModel) -> bool:
+        start, stop = candidate.start - model.delay, candidate.stop - model.delay
+        same = [(act.start, act.stop) for act in acts if act.action + 1 == candidate.action]
+        iou, (first, last) = max(((overlap(start, stop, *s), s) for s in same), default=(0, (0, 0)))
+        self.ends.append((_row(candidate, model), iou >= MIN_OVERLAP, 1.0))
+        if iou >= _SAME_PERFORMANCE:
+            usual = model.durations[candidate.action - 1] * model.rate
+            errors = (start - first) / usual, (last - stop) / usual
+            self.margins.append((shortfall(stop - start, usual), *errors))
+        return iou >= MIN_OVERLAP
+
+
+def _fit_margins(samples: Sequence[tuple[float, float, float]]) -> Doubles:
+    """Ridge regression of how far labels reach past the decoder's boundaries."""
+    rows = np.reshape(samples, (-1, 3))
+    x, y = np.column_stack([np.ones(len(rows)), rows[:, 0]]), rows[:, 1:].clip(-0.5, 0.5)
+    return np.linalg.solve(x.T @ x + 0.5 * np.eye(2), x.T @ y).T
+
+
+def _row(candidate: Candidate, model: PoseModel) -> tuple[float, ...]:
+    return *candidate.cues, *(a == candidate.action for a in range(1, len(model.actions) + 1))
+
+
+def _sample(lessons: Sequence[Lesson]) -> Sequence[Lesson]:
+    return lessons[:: max(math.ceil(sum(len(each.take) for each in lessons) / _STEPS), 1)]
+
+
+def _fit_logistic(samples: Sequence[Sample], prior: Doubles) -> Doubles:
+    """Newton's method, with a Gaussian prior that scikit-learn cannot centre away from 0."""
+    weights = prior.copy()
+    if samples:
+        cues, right, weight = map(np.array, zip(*samples, strict=True))
+        for _ in range(30):
+            p = expit(cues @ weights)
+            gradient = cues.T @ (weight * (p - right)) + _PRIOR_STRENGTH * (weights - prior)
+            hessian = (cues.T * weight * p * (1 - p)) @ cues + _PRIOR_STRENGTH * np.eye(len(prior))
+            weights -= 0.5 * np.linalg.solve(hessian, gradient)
+    return weights

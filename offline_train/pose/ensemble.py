@@ -1,0 +1,89 @@
+"""One evidence network a fold. Together they serve live; apart they give held-out evidence."""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from offline_train.pose.folds import select
+from offline_train.pose.material import Material
+from offline_train.pose.mirror import mirror_steps
+from offline_train.pose.montage import Montage
+from offline_train.pose.network import BATCH, Batch, Learner
+from offline_train.pose.takes import IGNORED, Take, phase_targets
+from offline_train.progress import Tick
+from offline_train.settings import EvidenceSettings
+from stream.core.arrays import Floats, Ints
+from stream.hierarchy.descriptor import FEATURES, LIMBS
+from stream.hierarchy.evidence import Networks, layer_shapes
+from stream.hierarchy.jit import padded
+
+_SHUFFLED_STEPS = 160 * BATCH
+_ECHOES = 2  # making a step costs half as much as learning from it, so each is used again
+
+
+def fit_networks(
+    material: Material,
+    folds: Sequence[Ints],
+    settings: EvidenceSettings,
+    rng: np.random.Generator,
+    tick: Tick,
+) -> Networks:
+    takes, members, hidden = material.takes, settings.networks, settings.hidden
+    classes = 1 + len(material.twins) * material.phases
+    if not members:
+        tick(1)
+        shapes = layer_shapes(hidden, padded(classes))
+        return Networks(*(np.empty((0, *shape), np.float32) for shape in shapes))
+    updates = math.ceil(settings.effort * np.clip(45 * math.sqrt(sum(map(len, takes))), 600, 6000))
+    sample = _batches(material, takes, rng)
+    features = np.concatenate([next(sample)[0].reshape(2, -1, FEATURES) for _ in range(40)], axis=1)
+    mean, scale = features.mean(axis=1), features.std(axis=1) + np.float32(0.05)
+
+    def fit(member: int, rng: np.random.Generator) -> Networks:
+        seen = select(takes, folds, lambda fold: fold != member) or takes
+        learner = Learner(classes, material.phases, hidden, rng)
+        return learner.fit(
+            _batches(material, seen, rng),
+            updates,
+            mean,
+            scale,
+            lambda: tick(1 / (members * updates)),
+        )
+
+    with ThreadPoolExecutor(2) as pool:
+        fitted = list(pool.map(fit, range(members), rng.spawn(members)))
+    return Networks(*map(np.concatenate, zip(*fitted, strict=True)))
+
+
+def _batches(
+    material: Material, takes: Sequence[Take], rng: np.random.Generator
+) -> Iterator[Batch]:
+    """Endless batches of steps from a montage of `takes`."""
+    streams = Montage(material.clock, rng).streams(takes)
+    features = np.empty((LIMBS, _SHUFFLED_STEPS, FEATURES), np.float32)
+    targets = np.empty((LIMBS, _SHUFFLED_STEPS), np.int32)
+    while True:
+        filled = 0
+        while filled < _SHUFFLED_STEPS:
+            x, y = _steps(material, next(streams), rng)
+            rows = slice(filled, min(filled + len(x), _SHUFFLED_STEPS))
+            kept = rng.permutation(len(x))[: rows.stop - filled]
+            features[:, rows], targets[:, rows], filled = (
+                x[kept].swapaxes(0, 1),
+                y[kept].T,
+                rows.stop,
+            )
+        for _ in range(_ECHOES):
+            for batch in rng.permutation(_SHUFFLED_STEPS).reshape(-1, BATCH):
+                yield features.take(batch, axis=1), targets.take(batch, axis=1)
+
+
+def _steps(material: Material, take: Take, rng: np.random.Generator) -> tuple[Floats, Ints]:
+    features, visible = material.clock.describe(take)
+    targets = np.where(visible, phase_targets(take, material.phases, material.delay), IGNORED)
+    known = [material.twins[act.action] != IGNORED for act in take.acts]
+    if (any(known) or not known) and rng.random() < 0.5:
+        return mirror_steps(features, targets, material.twins, material.phases)
+    return features, targets

@@ -1,0 +1,64 @@
+"""Folds of the training data, so that each step has a network that never saw it."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from offline_train.pose.takes import Take
+from stream.core.arrays import Ints
+
+EVERY_FOLD = -1  # too rare to hold out
+
+
+def assign_folds(takes: Sequence[Take], folds: int) -> list[Ints]:
+    """For each step of each take, the fold that holds it out.
+
+    Whole people are held out where the others still show every action; failing that whole
+    recordings, and failing that single actions.
+    """
+    pieces = [(index, piece) for index, take in enumerate(takes) for piece in take.pieces()]
+    actions = [{act.action for act in piece.acts} for _, piece in pieces]
+    groupings: list[list[Hashable]] = [
+        [piece.subject or piece.recording for _, piece in pieces],
+        [piece.recording for _, piece in pieces],
+        list(range(len(pieces))),
+    ]
+    for groups in groupings:
+        fold = _balance(groups, actions, folds)
+        homes = Counter(
+            a for a, _ in {(a, f) for f, shown in zip(fold, actions, strict=True) for a in shown}
+        )
+        if min(homes.values()) > 1 and len(set(fold)) == folds:
+            break
+    steps: list[list[int]] = [[] for _ in takes]
+    for (index, piece), home, shown in zip(pieces, fold, actions, strict=True):
+        rare = any(homes[action] == 1 for action in shown)
+        steps[index] += [EVERY_FOLD if rare else home] * len(piece)
+    return [np.array(each, np.int32) for each in steps]
+
+
+def _balance(groups: Sequence[Hashable], actions: Sequence[set[int]], folds: int) -> list[int]:
+    """Deal the groups out, each to the fold that has least of its actions so far."""
+    shown: dict[Hashable, Counter[int]] = {}
+    for group, each in zip(groups, actions, strict=True):
+        shown.setdefault(group, Counter()).update(each)
+    loads: list[Counter[int]] = [Counter() for _ in range(folds)]
+    home = {}
+    for group, counts in shown.items():
+        home[group] = min(
+            range(folds), key=lambda f: (sum(loads[f][a] for a in counts), loads[f].total())
+        )
+        loads[home[group]].update(counts)
+    return [home[group] for group in groups]
+
+
+def select(takes: Sequence[Take], folds: Sequence[Ints], keep: Callable[[int], bool]) -> list[Take]:
+    """The unbroken stretches whose fold is to be kept."""
+    kept = []
+    for take, fold in zip(takes, folds, strict=True):
+        runs = [(wanted, len(list(run))) for wanted, run in groupby(fold.tolist(), keep)]
+        bounds = pairwise(np.cumsum([0, *(length for _, length in runs)]).tolist())
+        kept += [take.cut(*span) for (wanted, _), span in zip(runs, bounds, strict=True) if wanted]
+    return kept

@@ -1,0 +1,66 @@
+"""The stages of training a pose model, in order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from offline_train.pose.actionlets import find_actionlets
+from offline_train.pose.calibration import calibrate, prior_calibration, set_activity_bar
+from offline_train.pose.ensemble import fit_networks
+from offline_train.pose.folds import assign_folds
+from offline_train.pose.lessons import held_out_lessons
+from offline_train.pose.material import Material, prepare
+from offline_train.pose.prior import count_weights, descriptor_projection
+from offline_train.pose.svm import fit_svm
+from offline_train.progress import Progress
+from offline_train.recording import Recording
+from offline_train.settings import PoseSettings
+from stream.hierarchy.decoder import Energy
+from stream.hierarchy.evidence import Networks
+from stream.hierarchy.model import PoseModel
+
+
+def train_pose(
+    recordings: Sequence[Recording],
+    settings: PoseSettings,
+    *,
+    ignore_parts: bool,
+    seed: int,
+    progress: Progress,
+) -> PoseModel:
+    rng, tick = np.random.default_rng(seed), progress("Finding poselets and limbs")
+    material = prepare(recordings, settings, ignore_parts, rng)
+    folds = assign_folds(material.takes, max(settings.evidence.networks, 1))
+    tick(1)
+    networks = fit_networks(material, folds, settings.evidence, rng, progress("Learning evidence"))
+    tick = progress("Fitting the latent SVM")
+    model = count_model(material, networks, settings, rng)
+    lessons = held_out_lessons(model, material.takes, folds, rng)
+    model = fit_svm(model, lessons, settings.svm, rng, tick)
+    return calibrate(set_activity_bar(model, lessons), lessons, progress("Calibrating scores"))
+
+
+def count_model(
+    material: Material, networks: Networks, settings: PoseSettings, rng: np.random.Generator
+) -> PoseModel:
+    """The model before the latent SVM, with weights from counts."""
+    takes, clock = material.takes, material.clock
+    poselets = [material.codebook.assign(clock.describe(take)[0]) for take in takes]
+    graph, actionlets = find_actionlets(material, poselets, settings.modes, rng)
+    weights = count_weights(material, poselets, actionlets, graph, settings)
+    lengths = [len(take) for take in takes if take.activity] or [len(take) for take in takes]
+    return PoseModel(
+        actions=material.actions,
+        activities=material.activities,
+        dimensions=clock.dimensions,
+        rate=clock.rate,
+        phases=material.phases,
+        delay=material.delay,
+        window=float(np.median(lengths)) / clock.rate,
+        durations=material.durations,
+        combinations=material.combinations,
+        projection=descriptor_projection(material.codebook),
+        networks=networks,
+        energy=Energy.of(graph, weights),
+        calibration=prior_calibration(len(material.actions)),
+    )

@@ -1,0 +1,80 @@
+"""Training settings, read from TOML. `configs/default.toml` explains each and holds its default."""
+
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from stream.core.errors import InputError
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class EvidenceSettings(_Section):
+    networks: Literal[0, 2, 3, 4, 5, 6, 7, 8]
+    hidden: Annotated[int, Field(ge=16, le=512, multiple_of=16)]
+    look_ahead: Annotated[float, Field(ge=0, le=0.4)]
+    effort: Annotated[float, Field(gt=0, le=100)]
+    mirror: bool
+
+
+class SvmSettings(_Section):
+    solver: Literal["subgradient", "cutting_plane"]
+    rounds: Annotated[int, Field(ge=0, le=100)]
+    passes: Annotated[int, Field(ge=1, le=200)]
+    cost: Annotated[float, Field(gt=0)]
+    activity_loss: Annotated[float, Field(ge=0)]
+    action_loss: Annotated[float, Field(ge=0)]
+
+
+class PoseSettings(_Section):
+    rate: Annotated[float, Field(ge=5, le=60)]
+    poselets: Annotated[int, Field(ge=2, le=400)]
+    motion_components: Annotated[int, Field(ge=0, le=49)]
+    garbage: Annotated[float, Field(ge=0, le=0.9)]
+    modes: Annotated[int, Field(ge=1, le=8)]
+    phases: Annotated[int, Field(ge=1, le=8)]
+    limbs: Literal["motion", "paper", "random"]
+    order: bool
+    evidence: EvidenceSettings
+    svm: SvmSettings
+
+
+class Settings(_Section):
+    pose: PoseSettings
+
+
+def load_settings(config: str | Path | None = None, **changes: Any) -> Settings:
+    """The defaults, changed by the file `config` and then by `changes`, which nest as it does.
+
+    The name of a file in `configs/`, such as "paper", is found wherever the package is installed.
+    """
+    shipped = files("offline_train.configs")
+    values = tomllib.loads((shipped / "default.toml").read_text("utf-8"))
+    try:
+        if config is not None:
+            named = shipped / f"{Path(config).name}.toml"
+            file = named if named.is_file() and not Path(config).is_file() else Path(config)
+            values = _merged(values, tomllib.loads(file.read_text("utf-8-sig")))
+        return Settings.model_validate(_merged(values, changes))
+    except OSError as error:
+        raise InputError(f"{config}: {error.strerror}; give a TOML file, or paper") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{config}: {error}; settings are TOML in UTF-8") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        problem = "No such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        raise InputError(
+            f"{config or 'settings'}: {'.'.join(map(str, first['loc']))} = {first['input']!r}: "
+            f"{problem}; see configs/default.toml"
+        ) from error
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}

@@ -1,0 +1,37 @@
+"""The `actionstream` command. Each command imports what it needs, so that `--help` is quick."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from stream.cli import live, offline
+from stream.core.errors import InputError
+
+app = typer.Typer(
+    help="Real-time human action recognition on an ordinary CPU.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    live.demo,
+    live.run,
+    live.publish,
+    offline.train,
+    offline.annotate,
+    offline.evaluate,
+    offline.info,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="warning: %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end open actions, as on Ctrl-C
+    try:
+        app(prog_name="actionstream")
+    except InputError as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,61 @@
+"""Results for people and programs on stdout; progress on stderr."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from stream.core.events import Activity, End, Event
+
+
+def show_json(record: Mapping[str, Any]) -> None:
+    print(json.dumps(record, separators=(",", ":")), flush=True)
+
+
+def show_event(event: Event, *, as_json: bool) -> None:
+    if as_json:
+        show_json(event.to_dict())
+    else:
+        kind = "cancel" if isinstance(event, End) and event.reason == "cancelled" else event.type
+        print(f"{event.time:8.2f} s  {kind:8}  {describe(event)}", flush=True)
+
+
+def describe(event: Event) -> str:
+    who = f"person {event.person}  {plain(event.label or '(none)'):22}"
+    if isinstance(event, Activity):
+        return f"{who}  {event.score:4.0%}"
+    parts = "whole body" if len(event.parts) == 4 else "+".join(event.parts)
+    until = f" to {event.end:.2f}" if isinstance(event, End) else ""
+    return f"{who}  {event.score:4.0%}  {parts:18}  from {event.start:.2f}{until}"
+
+
+def show_fields(record: Mapping[str, Any], indent: str = "") -> None:
+    """A nested record, one field a line. Fields without a value are left out."""
+    for name, value in record.items():
+        if isinstance(value, Mapping):
+            print(f"{indent}{plain(name)}:")
+            show_fields(value, indent + "  ")
+        elif value not in (None, []):
+            values = value if isinstance(value, list) else [value]
+            texts = (str(round(v, 3) if isinstance(v, float) else v) for v in values)
+            print(f"{indent}{plain(name)}: {plain(', '.join(texts))}")
+
+
+def plain(text: str) -> str:
+    """Users' text, with nothing in it that a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str], Callable[[float], None]]]:
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bars:
+
+        def begin(stage: str) -> Callable[[float], None]:
+            task = bars.add_task(stage, total=1 - 1e-6)  # shares add up to 1 only roughly
+            return lambda share: bars.advance(task, share)
+
+        yield begin

@@ -1,0 +1,72 @@
+"""The commands that work on streams."""
+
+import sys
+from contextlib import nullcontext
+from typing import Annotated
+
+from typer import Argument, Option
+
+import stream
+from stream.cli.display import plain, progress_bars, show_event
+from stream.cli.options import Json, Lag, MinScore, Models
+from stream.core.defaults import LAG, MIN_SCORE
+from stream.core.errors import InputError
+
+
+def run(
+    sources: Annotated[list[str], Argument(help="Pose files, or a publisher's tcp:// address.")],
+    models: Models,
+    lag: Lag = LAG,
+    window: Annotated[
+        float | None,
+        Option(help="Seconds over which an activity is judged.  [default: its length]"),
+    ] = None,
+    min_score: MinScore = MIN_SCORE,
+    as_json: Json = False,
+    address: Annotated[
+        str | None, Option("--publish", help="Also send the events to subscribers of this address.")
+    ] = None,
+) -> None:
+    """Recognise actions as they happen. Each file is a stream of its own."""
+    from stream.bus import EventPublisher
+    from stream.sources.opening import is_address
+
+    if len(sources) > 1 and any(map(is_address, sources)):
+        raise InputError("an address must be the only source; start one `run` for each publisher")
+    with EventPublisher(address) if address else nullcontext() as publisher:
+        loaded = map(stream.load_model, models)
+        engine = stream.Engine(*loaded, lag=lag, window=window, min_score=min_score)
+        if publisher and not is_address(sources[0]):
+            publisher.wait_for_subscriber()  # a file would be over before anyone could join
+        for source in sources:
+            if len(sources) > 1 and not as_json:
+                print(plain(source))
+            for event in stream.run(source, engine):
+                if publisher:
+                    publisher.send(event)
+                show_event(event, as_json=as_json)
+
+
+def publish(
+    source: Annotated[str, Argument(help="A pose file.")],
+    to: Annotated[str, Option(help="The address to serve, such as tcp://127.0.0.1:5601.")],
+    speed: Annotated[str, Option(help="Times real time, or max.")] = "1",
+) -> None:
+    """Replay a pose file on the bus, once an engine has subscribed."""
+    try:
+        pace = None if speed.lower() == "max" else float(speed)
+    except ValueError:
+        raise InputError(f"--speed {speed}: give a number, such as 2, or max") from None
+    stream.publish(stream.open_source(source), to, speed=pace)
+
+
+def demo(as_json: Json = False) -> None:
+    """Learn from a synthetic stick figure, then recognise another over the bus."""
+    from stream.cli.demo import perform_on_bus, train_on_performers
+
+    print("Training on synthetic performers. The first run also compiles.", file=sys.stderr)
+    with progress_bars() as progress:
+        engine = stream.Engine(train_on_performers(progress))
+    print("A new synthetic performer begins.", file=sys.stderr)
+    for event in stream.run(perform_on_bus(speed=None if as_json else 1.0), engine):
+        show_event(event, as_json=as_json)

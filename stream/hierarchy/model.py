@@ -1,0 +1,68 @@
+"""A trained pose model, and how it looks at a person."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stream.core.arrays import Doubles, Flags, Floats
+from stream.hierarchy.decoder import Energy
+from stream.hierarchy.descriptor import Describer
+from stream.hierarchy.energy import Observations, observe
+from stream.hierarchy.evidence import Networks
+
+ACTION_CUES, ACTIVITY_CUES = 7, 3
+_HISTORY_SECONDS = 3.0  # how long an action counts as having come before another
+
+
+class Calibration(NamedTuple):
+    """Logistic weights that turn each kind of event's cues into its score, and the margins by
+    which labels usually reach past a decoded action."""
+
+    start: Doubles
+    end: Doubles
+    activity: Doubles
+    margins: Doubles  # (before, after) x (always, for each missing share of the usual length)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False)
+class PoseModel:
+    """Immutable, so any number of engines and people can share one."""
+
+    name: str = "pose"
+    actions: tuple[str, ...]
+    activities: tuple[str | None, ...]  # None is a cluster of recordings, which has no name
+    dimensions: int
+    rate: float  # steps a second
+    phases: int
+    delay: int  # steps by which the labels trail the poses, so that the evidence sees ahead
+    window: float  # seconds that an activity typically lasts
+    durations: tuple[float, ...]  # seconds that each action typically lasts
+    combinations: tuple[tuple[tuple[int, ...], ...], ...]  # each action's limbs, commonest first
+    projection: Floats
+    networks: Networks
+    energy: Energy
+    calibration: Calibration
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # how it was trained
+
+
+class Observer:
+    """Turns one person's poses into observations, in order, in batches of any size."""
+
+    def __init__(self, model: PoseModel) -> None:
+        self._model = model
+        self._fading = float(np.exp(-1 / (_HISTORY_SECONDS * model.rate)))
+        self._memory = np.zeros((2, model.energy.weights.order.shape[1] - 1), np.float32)
+        self.describe = Describer(model.rate, model.dimensions)
+
+    def __call__(self, poses: Floats) -> Observations:
+        features, visible = self.describe(poses)
+        return self.conclude(features, visible, self._model.networks.beliefs(features))
+
+    def conclude(self, features: Floats, visible: Flags, beliefs: Floats) -> Observations:
+        model = self._model
+        layout = model.projection, len(model.actions), model.phases
+        return Observations(
+            *observe(features, visible, beliefs, *layout, self._fading, self._memory)
+        )

@@ -1,0 +1,126 @@
+"""Saving and loading pose models. Kernels check no bounds, so loading checks every shape."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream.core.model_file import MALFORMED, damaged, read_model_file, write_model_file
+from stream.hierarchy.decoder import Energy
+from stream.hierarchy.descriptor import LIMBS, MOTION
+from stream.hierarchy.energy import IDLE, Graph, Weights
+from stream.hierarchy.evidence import Networks, layer_shapes
+from stream.hierarchy.jit import padded
+from stream.hierarchy.model import ACTION_CUES, ACTIVITY_CUES, Calibration, PoseModel
+
+_PLAIN_FIELDS = (
+    "actions", "activities", "dimensions", "rate", "phases", "delay", "window", "durations",
+    "combinations", "provenance",
+)  # fmt: skip
+
+
+def save_model(model: PoseModel, path: str | Path) -> None:
+    """Write `model` to one file, atomically. Only another model is ever replaced."""
+    graph = model.energy.graph
+    arrays = {
+        "actionlets": np.stack([graph.limb, graph.action, graph.phase]),
+        "projection": model.projection,
+        **model.networks._asdict(),
+        **model.energy.weights._asdict(),
+        **model.calibration._asdict(),
+    }
+    header = {"kind": "pose"} | {name: getattr(model, name) for name in _PLAIN_FIELDS}
+    write_model_file(Path(path), header, arrays)
+
+
+def load_model(path: str | Path) -> PoseModel:
+    """Read a model. Events name it by its file's stem."""
+    path = Path(path)
+    header, arrays = read_model_file(path)
+    try:
+        return _assemble(path.stem, header, arrays)
+    except MALFORMED as error:
+        raise damaged(path, error) from error
+
+
+def _require(what: str, condition: Any) -> None:
+    if not condition:
+        raise ValueError(f"bad {what}")
+
+
+def _assemble(name: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> PoseModel:
+    def array(key: str, shape: tuple[int, ...], dtype: Any = np.float32) -> NDArray[Any]:
+        value = arrays[key]
+        _require(key, value.shape == shape and (np.abs(value) < 1e9).all())
+        return np.ascontiguousarray(value, dtype)
+
+    actions, activities = tuple(header["actions"]), tuple(header["activities"])
+    phases, rate, delay = int(header["phases"]), float(header["rate"]), int(header["delay"])
+    durations, window = tuple(map(float, header["durations"])), float(header["window"])
+    combinations = tuple(
+        tuple(tuple(map(range(LIMBS).index, limbs)) for limbs in each)
+        for each in header["combinations"]
+    )
+    _require("kind", header["kind"] == "pose" and header["dimensions"] in (2, 3))
+    _require("clock", 1 <= rate <= 120 and 0 <= delay <= rate and phases > 0)
+    _require("labels", all(type(each) is str for each in (*actions, *filter(None, activities))))
+    _require("actions", len(actions) == len(durations) == len(combinations))
+    _require("durations", all(0 < seconds < 1e7 for seconds in (window, *durations)))
+
+    count = arrays["actionlets"].shape[1]
+    limb, action, phase = array("actionlets", (3, count), np.int32)
+    _check_actionlets(limb, action, phase, phases, combinations)
+    graph = Graph.connect(limb, action, phase, phases)
+
+    size, poselets = padded(arrays["projection"].shape[2] or 1), arrays["eta"].shape[1] or 1
+    members, hidden = len(arrays["encode"]), padded(arrays["encode"].shape[3])
+    layers = layer_shapes(hidden, padded(1 + len(actions) * phases))
+    chains, remembered = padded(len(activities) + 1), len(actions) * (arrays["order"].shape[1] > 1)
+    weights = Weights(
+        array("poselet", (LIMBS, size + 1, padded(poselets))),
+        array("beta", (count, poselets)),
+        array("alpha", (LIMBS, len(actions) + 1, chains)),
+        array("eta", (LIMBS, poselets, poselets)),
+        array("gamma", graph.edge_source.shape),
+        array("evidence", (count,)),
+        array("order", (len(actions) + 1, remembered + 1, chains)),
+    )
+    return PoseModel(
+        name=name,
+        actions=actions,
+        activities=activities,
+        dimensions=int(header["dimensions"]),
+        rate=rate,
+        phases=phases,
+        delay=delay,
+        window=window,
+        durations=durations,
+        combinations=combinations,
+        projection=array("projection", (LIMBS, MOTION.stop + 1, size)),
+        networks=Networks(*map(array, Networks._fields, ((members, *each) for each in layers))),
+        energy=Energy.of(graph, weights),
+        calibration=Calibration(
+            array("start", (ACTION_CUES + len(actions),), np.float64),
+            array("end", (ACTION_CUES + len(actions),), np.float64),
+            array("activity", (ACTIVITY_CUES,), np.float64),
+            array("margins", (2, 2), np.float64),
+        ),
+        provenance=dict(header["provenance"]),
+    )
+
+
+def _check_actionlets(
+    limb: NDArray[Any],
+    action: NDArray[Any],
+    phase: NDArray[Any],
+    phases: int,
+    combinations: tuple[tuple[tuple[int, ...], ...], ...],
+) -> None:
+    """Each limb has idle first, then whole actionlets of actions that it can perform."""
+    idle = action == IDLE
+    _require("limbs", limb[idle].tolist() == [*range(LIMBS)] and (limb == idle.cumsum() - 1).all())
+    _require("phases", not phase[idle].any())
+    _require("phases", (phase[~idle].reshape(-1, phases) == np.arange(phases)).all())
+    able = {(r, a) for a, each in enumerate(combinations, 1) for limbs in each for r in limbs}
+    _require("actions", able.issuperset(zip(limb[~idle], action[~idle], strict=True)))

@@ -1,0 +1,1 @@
+"""Frames in, events out. Reads no clock and opens no socket."""

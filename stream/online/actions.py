@@ -1,0 +1,187 @@
+"""The state machine that makes one start and one end of each action."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stream.core.events import End, Event, Reason, Start
+from stream.core.skeleton import PARTS
+from stream.hierarchy.descriptor import LIMBS
+from stream.online.candidates import Candidate, merge
+from stream.online.context import Context
+from stream.online.timeline import Run, Timeline, find_runs
+
+# Gestures that begin alike cannot be told apart early, so a start waits until it is this likely.
+_EARLY_SCORE = 0.75
+_PATIENCE = 0.4  # seconds for which the best path may drop a started action before it is cancelled
+_AFTERTHOUGHT = 1.0  # seconds after its end in which an action can still be found
+
+
+@dataclass(slots=True)
+class _Started:
+    id: int
+    latest: Candidate
+    start: int
+    seen: int  # the last commit at which the best path held it
+
+
+class ActionReporter:
+    """Reads a timeline one committed step at a time. What it has reported, it never revisits."""
+
+    def __init__(self, context: Context, origin: float) -> None:
+        self._context, self._model, self._origin = context, context.model, origin
+        self._start_weights = self._model.calibration.start.tolist()
+        self._end_weights = self._model.calibration.end.tolist()
+        self._spent = np.zeros((LIMBS, len(self._model.actions) + 1))
+        self._free_from = [origin] * LIMBS  # when each limb's last action was said to end
+        self._started: list[_Started] = []
+        self._committed = -1
+        self.candidates: list[Candidate] = []  # as of the last commit
+
+    def advance(self, timeline: Timeline, commit: int, newest: int, now: float) -> list[Event]:
+        """Commit every step up to `commit`."""
+        events: list[Event] = []
+        while self._committed < commit:
+            self._committed += 1
+            self.candidates = self._find(timeline, newest)
+            if self.candidates or self._started:
+                events += self._reconcile(newest - len(timeline.path), now)
+        return events
+
+    def close(
+        self, timeline: Timeline, newest: int, now: float, last_seen: float, reason: Reason
+    ) -> list[Event]:
+        """Commit what is left, and end whatever is still under way at `last_seen`."""
+        events = self.advance(timeline, newest, newest, now)
+        self.candidates = self._find(timeline, newest)
+        for candidate in self.candidates:
+            candidate.over = True
+        events += self._reconcile(newest - len(timeline.path), now, (reason, last_seen))
+        return events
+
+    def is_sure_of(self, limb: int) -> bool:
+        """Whether the limb is in a started action that still looks right."""
+        return any(
+            limb in each.latest.limbs and each.latest.score(self._start_weights) >= _EARLY_SCORE
+            for each in self._started
+        )
+
+    def _find(self, timeline: Timeline, newest: int) -> list[Candidate]:
+        commit, graph = self._committed, self._model.energy.graph
+        since = commit - round(_AFTERTHOUGHT * self._model.rate)
+        path, belief, visible = timeline
+        runs = find_runs(
+            path, belief, graph.action, graph.phase, self._spent, since, commit, newest
+        )
+        if not runs:
+            return []
+        return merge(map(Run._make, runs), visible[commit % len(path)].tolist(), self._model)
+
+    def _reconcile(
+        self,
+        forgotten: int,
+        now: float,
+        cut: tuple[Reason, float] | None = None,
+    ) -> list[Event]:
+        events: list[Event] = []
+        candidates = list(self.candidates)
+        for started in list(self._started):
+            if candidate := next((c for c in candidates if _continues(c, started)), None):
+                candidates.remove(candidate)
+                started.latest, started.seen = candidate, self._committed
+                if candidate.start > forgotten + 1:
+                    started.start = candidate.start
+                if candidate.over:
+                    events.append(self._end(started, now, cut))
+            elif cut or self._committed - started.seen > _PATIENCE * self._model.rate:
+                events.append(self._end(started, now, cut))
+
+        for candidate in candidates:
+            busy = any(_conflicts(candidate, started.latest) for started in self._started)
+            if busy or self._is_spent(candidate):
+                continue
+            if (score := self._start_score(candidate)) is not None:
+                started = _Started(
+                    next(self._context.ids), candidate, candidate.start, self._committed
+                )
+                self._started.append(started)
+                events.append(
+                    Start(**self._describe(started, self._time(started.start), now, score))
+                )
+                if candidate.over:
+                    events.append(self._end(started, now, cut))
+        return events
+
+    def _is_spent(self, candidate: Candidate) -> bool:
+        """Whether an end sent since the candidate was found has claimed its steps."""
+        middle = (candidate.start + candidate.stop) / 2
+        return any(self._spent[limb, candidate.action] >= middle for limb in candidate.voters)
+
+    def _start_score(self, candidate: Candidate) -> float | None:
+        """The score to start with, or None while it is too low."""
+        score = candidate.score(self._end_weights if candidate.over else self._start_weights)
+        needed = max(self._context.min_score, 0 if candidate.over else _EARLY_SCORE)
+        return score if score >= needed else None
+
+    def _end(self, started: _Started, now: float, cut: tuple[Reason, float] | None) -> End:
+        self._started.remove(started)
+        latest, min_score = started.latest, self._context.min_score
+        score = latest.score(self._end_weights)
+        start, end = self._extent(started)
+        reason: Reason = "finished"
+        if cut and latest.stop > self._committed:
+            reason, end = cut
+        if started.seen < self._committed or score < min_score:
+            reason, score = "cancelled", min(score, min_score)
+        fields = self._describe(started, start, now, score)
+        end = max(min(round(end, 6), now), fields["start"])
+        if reason != "cancelled":
+            for limb in latest.limbs:
+                actions = slice(None) if limb in latest.voters else latest.action
+                self._spent[limb, actions] = np.maximum(self._spent[limb, actions], latest.stop)
+            for limb in latest.voters:
+                self._free_from[limb] = end
+        return End(**fields, end=end, reason=reason)
+
+    def _extent(self, started: _Started) -> tuple[float, float]:
+        """The decoded start and end, moved to where the training labels would have put them."""
+        start, end = self._time(started.start), self._time(started.latest.stop)
+        usual = self._model.durations[started.latest.action - 1]
+        margins = usual * self._model.calibration.margins @ (1, shortfall(end - start, usual))
+        before, after = np.maximum(margins, (start - end) / 4).tolist()
+        return start - before, end + after
+
+    def _describe(
+        self, started: _Started, start: float, now: float, score: float
+    ) -> dict[str, Any]:
+        latest = started.latest
+        return self._context.stamp(now, score) | {
+            "id": started.id,
+            "label": self._model.actions[latest.action - 1],
+            "parts": tuple(PARTS[limb] for limb in latest.limbs),
+            "start": max(round(start, 6), *(self._free_from[r] for r in latest.voters)),
+        }
+
+    def _time(self, step: int) -> float:
+        return self._origin + max(step - self._model.delay, 0) / self._model.rate
+
+
+def shortfall(length: float, usual: float) -> float:
+    """The share of its usual length that an action lacks."""
+    return max(1 - length / usual, 0)
+
+
+def _continues(candidate: Candidate, started: _Started) -> bool:
+    latest = started.latest
+    return (
+        candidate.action == latest.action
+        and not candidate.voters.isdisjoint(latest.limbs)
+        and candidate.start < latest.stop + 2
+        and candidate.stop > latest.start
+    )
+
+
+def _conflicts(candidate: Candidate, other: Candidate) -> bool:
+    limbs = other.limbs if candidate.action == other.action else other.voters
+    return not candidate.voters.isdisjoint(limbs)

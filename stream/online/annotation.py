@@ -1,0 +1,77 @@
+"""A whole recording at once: exact offline decoding, reported by the live state machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from stream.core.arrays import Floats
+from stream.core.defaults import MIN_SCORE
+from stream.core.events import End, Reason
+from stream.core.skeleton import Track
+from stream.hierarchy.clock import MAX_GAP, resample_track
+from stream.hierarchy.decoder import Decoding
+from stream.hierarchy.energy import Observations
+from stream.hierarchy.model import Observer, PoseModel
+from stream.online.actions import ActionReporter
+from stream.online.activity import Verdict
+from stream.online.context import Context, check_dimensions, check_min_score
+from stream.online.timeline import Timeline
+
+_BATCH = 1024  # steps described at once
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """`activity` is that of the person who is seen longest, among those who have one."""
+
+    source: str
+    activity: str | None
+    actions: tuple[End, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The annotation as `annotate --json` prints it."""
+        actions = [action.to_dict() for action in self.actions]
+        return dict(source=self.source, activity=self.activity, actions=actions, detections=[])
+
+
+def annotate_tracks(
+    tracks: Sequence[Track], *models: PoseModel, source: str = "", min_score: float = MIN_SCORE
+) -> Annotation:
+    check_min_score(min_score)
+    now = max((float(track.times[-1]) for track in tracks if len(track.times)), default=0.0)
+    ids, actions, activities = count(), [], []
+    for track in tracks:
+        check_dimensions(models, track.joints.shape[2], source)
+        for model in models:
+            context = Context(model, source, track.person, min_score, ids)
+            activity, steps, ends = _annotate(track, context, now)
+            actions += ends
+            activities += [(steps / model.rate, activity)] if activity else []
+    activity = max(activities, key=lambda each: each[0])[1] if activities else None
+    return Annotation(source, activity, tuple(sorted(actions, key=lambda end: end.start)))
+
+
+def _annotate(track: Track, context: Context, now: float) -> tuple[str | None, int, list[End]]:
+    model, steps, ends = context.model, 0, []
+    energies = np.zeros(model.energy.weights.alpha.shape[2])
+    for origin, last_seen, poses in resample_track(track, model.rate, model.dimensions):
+        seen = observe_all(model, poses)
+        decoding = Decoding(model.energy, seen)
+        energies, steps = energies + decoding.energies, steps + len(poses)
+        path = decoding.path(Verdict.of(decoding.energies, model).leader)
+        timeline = Timeline(path, seen.belief, seen.visible)
+        reason: Reason = "person_lost" if now - last_seen > MAX_GAP else "stream_ended"
+        events = ActionReporter(context, origin).close(
+            timeline, len(poses) - 1, now, last_seen, reason
+        )
+        ends += [e for e in events if isinstance(e, End) and e.reason != "cancelled"]
+    return Verdict.of(energies, model).label(model), steps, ends
+
+
+def observe_all(model: PoseModel, poses: Floats) -> Observations:
+    observe = Observer(model)
+    batches = [observe(poses[start : start + _BATCH]) for start in range(0, len(poses), _BATCH)]
+    return Observations(*map(np.concatenate, zip(*batches, strict=True)))

@@ -1,0 +1,85 @@
+"""Limbs' runs merge into candidate actions, and candidates get scores."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from operator import mul
+
+from stream.hierarchy.model import PoseModel
+from stream.online.timeline import Run
+
+
+@dataclass(slots=True)
+class Candidate:
+    """One action, as the limbs that take part in it see it."""
+
+    action: int
+    start: int
+    stop: int
+    over: bool
+    voters: frozenset[int]  # the limbs whose paths show it
+    limbs: tuple[int, ...]  # the visible limbs of the nearest combination from training
+    cues: tuple[float, ...]
+
+    def score(self, weights: Sequence[float]) -> float:
+        """`weights` has one for each cue, then an offset for each action."""
+        return probability(weights, self.cues, weights[len(self.cues) + self.action - 1])
+
+
+def merge(runs: Iterable[Run], visible: Sequence[bool], model: PoseModel) -> list[Candidate]:
+    """Runs merge where they overlap, and only into combinations that training showed."""
+    groups: list[list[Run]] = []
+    for run in sorted(runs):
+        for group in groups:
+            if _belongs(run, group, model.combinations[run.action - 1]):
+                group.append(run)
+                break
+        else:
+            groups.append([run])
+    return [_candidate(group, visible, model) for group in groups]
+
+
+def probability(weights: Sequence[float], cues: Sequence[float], offset: float = 0.0) -> float:
+    return 0.5 + 0.5 * math.tanh(sum(map(mul, weights, cues), offset) / 2)
+
+
+def _belongs(run: Run, group: list[Run], combinations: Iterable[Sequence[int]]) -> bool:
+    first, limbs = group[0], {member.limb for member in group}
+    if run.action != first.action or run.limb in limbs:
+        return False
+    shared = min(run.stop, first.stop) - run.start
+    return 2 * shared >= min(run.stop - run.start, first.stop - first.start) and any(
+        run.limb in combination and limbs.issubset(combination) for combination in combinations
+    )
+
+
+def _candidate(group: list[Run], visible: Sequence[bool], model: PoseModel) -> Candidate:
+    action, voters = group[0].action, frozenset(run.limb for run in group)
+    choices = (
+        tuple(limb for limb in combination if visible[limb] or limb in voters)
+        for combination in model.combinations[action - 1]
+        if voters.issubset(combination)
+    )
+    limbs = min(choices, key=len)
+
+    # A limb that has left the picture says nothing about when the action ends.
+    witnesses = [run for run in group if visible[run.limb]] or group
+    last = sorted(witnesses, key=lambda run: run.stop)[(len(witnesses) - 1) // 2]
+    start = min(group[(len(group) - 1) // 2].start, last.stop - 1)
+
+    belief, rival, fresh = (sum(run[i] for run in group) / len(group) for i in (5, 6, 7))
+    length = math.log((last.stop - start) / (model.durations[action - 1] * model.rate))
+    cues = (
+        1.0,
+        _log_odds(belief),
+        math.log(rival + 0.01),
+        0.0 if last.over else _log_odds(fresh),
+        min(length, 0),
+        max(length, 0),
+        len(voters) / len(limbs) - 1,
+    )
+    return Candidate(action, start, last.stop, last.over, voters, limbs, cues)
+
+
+def _log_odds(p: float) -> float:
+    return math.log((p + 0.01) / (1.01 - p))

@@ -1,0 +1,71 @@
+"""Sliding-window Viterbi for one person."""
+
+import math
+
+import numpy as np
+
+from stream.core.events import Event, Reason
+from stream.hierarchy.decoder import NEUTRAL, Viterbi
+from stream.hierarchy.descriptor import LIMBS
+from stream.hierarchy.energy import Observations
+from stream.hierarchy.viterbi import trace
+from stream.online.actions import ActionReporter
+from stream.online.activity import ActivityReporter
+from stream.online.context import Context
+from stream.online.timeline import Timeline
+
+_REVISED_SECONDS = 3.0  # how far behind the committed step the best path may still change
+_REMEMBERED_SECONDS = 30.0
+_FIRST_ROWS = 64
+
+
+class PersonDecoder:
+    """Takes a person's observations one step at a time, and commits each `lag` seconds later."""
+
+    def __init__(self, context: Context, origin: float, lag: float, window: float) -> None:
+        model = context.model
+        self._lag = max(math.floor(min(lag * model.rate, 1e9) + 1e-6) - model.delay, 0)
+        self._depth = self._lag + round(_REVISED_SECONDS * model.rate)
+        self._viterbi = Viterbi(model.energy, min(self._depth, _FIRST_ROWS))
+        self._margin = round(_REMEMBERED_SECONDS * model.rate)
+        rows = len(self._viterbi.trellis.score) + self._margin
+        self._timeline = Timeline(
+            np.zeros((rows, LIMBS, 3), np.int32),
+            np.zeros((rows, LIMBS, len(model.actions) + 1), np.float32),
+            np.zeros((rows, LIMBS), np.bool_),
+        )
+        self._chains = [NEUTRAL] * LIMBS
+        self.actions = ActionReporter(context, origin)
+        self.activity = ActivityReporter(context, window)
+
+    def push(self, seen: Observations, now: float) -> list[Event]:
+        viterbi, step = self._viterbi, self._viterbi.steps
+        if step == len(viterbi.trellis.score) < self._depth:
+            self._deepen(min(2 * step, self._depth))
+        viterbi.push(seen)
+        path, belief, visible = self._timeline
+        belief[step % len(path)], visible[step % len(path)] = seen.belief[0], seen.visible[0]
+        news = self.activity.push(viterbi.trellis.total, now)
+
+        oldest = max(step - len(viterbi.trellis.score) + 1, 0)
+        graph, weights = viterbi.energy.graph, viterbi.energy.weights
+        leader = self.activity.verdict.leader
+        for limb, chain in enumerate(self._chains):
+            # Limbs follow the leading activity, but a new leader cuts no clear action short.
+            stays = chain == leader or self.actions.is_sure_of(limb)
+            self._chains[limb] = chain = chain if stays else leader
+            settled = step - 1 if stays else -1
+            trace(viterbi.trellis, graph, weights, chain, limb, path, step, oldest, -1, settled)
+        return self.actions.advance(self._timeline, step - self._lag, step, now) + news
+
+    def close(self, now: float, last_seen: float, reason: Reason) -> list[Event]:
+        newest = self._viterbi.steps - 1
+        events = self.actions.close(self._timeline, newest, now, last_seen, reason)
+        lost = reason == "person_lost"
+        return events + (self.activity.withdraw(now) if lost else self.activity.report(now))
+
+    def _deepen(self, rows: int) -> None:
+        """A long lag takes its memory only as the stream comes to need it."""
+        self._viterbi.enlarge(rows, self._viterbi.trellis.poselet.shape[1])
+        longer = (np.resize(r, (rows + self._margin, *r.shape[1:])) for r in self._timeline)
+        self._timeline = Timeline(*longer)
