@@ -59,7 +59,9 @@ def report(title: str, recordings: list[Recording], model: PoseModel) -> None:
 def without_parts(dataset: Path, models: Path, test: list[Recording]) -> None:
     """Parts found from the motion alone, with left and right classes apart and then merged."""
     name, merging = dataset.name, models / f"{dataset.name}-merge.csv"
-    report(f"{name}, no parts", test, trained(dataset, models / f"{name}-p.model", "--ignore-parts"))
+    report(
+        f"{name}, no parts", test, trained(dataset, models / f"{name}-p.model", "--ignore-parts")
+    )
     labels = sorted({label for each in test for label in each.labels()})
     rows = (f"{label},{re.sub('^(left|right)_', '', label)}\n" for label in labels)
     merging.write_text("from,to\n" + "".join(rows))
@@ -112,7 +114,9 @@ def measure(dataset: Path, models: Path) -> None:
     if name in ("precog", "composed"):
         agreed = [each for group in groups for each in window_agreement(join(group)[0], model)]
         accuracy = online_activity_accuracy(groups, model)
-        print(f"{name}, joined: online activity {accuracy:.1%}, window agrees {np.mean(agreed):.1%}")
+        print(
+            f"{name}, joined: online activity {accuracy:.1%}, window agrees {np.mean(agreed):.1%}"
+        )
         without_parts(dataset, models, test)
 
 

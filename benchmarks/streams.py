@@ -26,7 +26,9 @@ def join(recordings: Sequence[Recording], *, pause: float = 0.0) -> tuple[Record
         held = round(pause / 2 / period)
         margin = period * np.arange(1, held + 1)
         shift = clock + held * period - track.times[0]
-        times += [np.r_[track.times[0] - margin[::-1], track.times, track.times[-1] + margin] + shift]
+        times += [
+            np.r_[track.times[0] - margin[::-1], track.times, track.times[-1] + margin] + shift
+        ]
         poses += [np.pad(track.joints, [(held, held), (0, 0), (0, 0)], "edge")]
         whole = Interval(each.activity or "", track.times[0], track.times[-1] + period)
         own = [whole] if each.intervals is None else each.intervals

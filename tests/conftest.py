@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import stream
+from offline_train import load_settings, train
+from stream.bus.address import free_address
+from stream.cli.demo import synthetic_recordings
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -16,3 +21,25 @@ def shared_data():
             pytest.fail(f"CI needs the public datasets in {folder}")
         pytest.skip(f"the public datasets are not in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    return synthetic_recordings(range(8))
+
+
+@pytest.fixture(scope="session")
+def model_file(recordings, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "figure.model"
+    stream.save_model(train(recordings, load_settings(pose={"evidence": {"effort": 0.3}})), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def model(model_file):
+    return stream.load_model(model_file)
+
+
+@pytest.fixture
+def address():
+    return free_address()

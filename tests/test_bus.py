@@ -1,7 +1,6 @@
 import itertools
 import math
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -36,12 +35,6 @@ EVENTS = [
 
 # A crowd makes a 6 kB frame, so that 6000 of them overflow every queue and kernel buffer.
 CROWD = tuple(Skeleton(np.zeros((16, 3)), person) for person in range(30))
-
-
-@pytest.fixture
-def address():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return f"tcp://127.0.0.1:{server.getsockname()[1]}"
 
 
 @pytest.fixture

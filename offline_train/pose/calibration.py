@@ -18,7 +18,7 @@ from stream.core.defaults import LAG
 from stream.hierarchy.decoder import NEUTRAL, Decoding, Energy
 from stream.hierarchy.energy import IDLE
 from stream.hierarchy.model import Calibration, PoseModel
-from stream.online.actions import shortfall
+from stream.online.actions import Cut, shortfall
 from stream.online.candidates import Candidate
 from stream.online.context import Context
 from stream.online.person import PersonDecoder
@@ -110,7 +110,7 @@ class _Samples:
                 _, activity, cues = person.activity.verdict
                 weight = 1.0 if step == len(take) - 1 else 8 / len(take)
                 self.activities.append((cues, activity == take.activity, weight))
-        person.close(0.0, 0.0, "stream_ended")
+        person.close(0.0, Cut("stream_ended", 0.0))
         return candidates + person.actions.candidates
 
     def _judge_end(self, candidate: Candidate, acts: Sequence[Act], model: PoseModel) -> bool:

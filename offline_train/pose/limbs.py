@@ -19,14 +19,13 @@ from stream.core.arrays import Doubles, Flags, Floats, Ints
 from stream.hierarchy.descriptor import LIMBS, REACH, SPINE
 
 Method = Literal["motion", "paper", "random"]
-
 Clashes = Sequence[tuple[int, int]]
 
 _PACE = (1.0, 1.0, 0.5, 0.5, 0.0, 0.0)  # how strongly the means favour plain cases, by round
 _JOINING_SHARE = 0.62  # of the leading limb's movement
 _PAPER_PACE = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)  # 1 / lambda
-_LIMB_LENGTHS = np.array([1.1, 1.1, 1.3, 1.3])
-_KIND = np.arange(LIMBS) // 2
+_LIMB_LENGTHS = np.array([1.1, 1.1, 1.3, 1.3])  # legs count short, as arms swing along in a kick
+_KIND = np.arange(LIMBS) // 2  # arm or leg
 
 
 def assign_limbs(
@@ -51,9 +50,9 @@ def assign_limbs(
     elif method == "paper":
         chosen = allowed
         for pace in _PAPER_PACE:
-            distance = _distances(histograms, action, chosen, np.arange(LIMBS))
+            distance = _distances(histograms, action, chosen.astype(float), np.arange(LIMBS))
             chosen = _solve(distance - pace, allowed, given, clashes)
-    else:
+    else:  # first one limb an act, then the limbs that usually move along with it
         lead = _leading_limbs(histograms, movement, action, allowed, given, clashes)
         is_lead = np.arange(LIMBS) == lead[:, None]
         share = _usual_share(movement, action, lead, allowed & ~_taken(is_lead, clashes))
@@ -96,7 +95,7 @@ def _movement(features: Floats, visible: Flags) -> Doubles:
         mean = np.einsum("tl,tlf->lf", weights, values)
         return np.asarray(np.sqrt(np.einsum("tl,tlf->l", weights, (values - mean) ** 2)))
 
-    return np.maximum(spread(REACH) / _LIMB_LENGTHS, spread(SPINE) * _KIND)
+    return np.asarray(np.maximum(spread(REACH) / _LIMB_LENGTHS, spread(SPINE) * _KIND))
 
 
 def _clashes(takes: Sequence[Take]) -> list[tuple[int, int]]:
@@ -123,7 +122,7 @@ def _distances(histograms: Doubles, action: Ints, weight: Doubles, groups: Ints)
     np.add.at(sums, (action[:, None], groups), histograms * weight[..., None])
     means = sums / (sums.sum(axis=2, keepdims=True) + 1e-12)
     distance = chi_squared(histograms, means[action[:, None], groups])
-    return np.where(sums.any(axis=2)[action[:, None], groups], distance, 2.0)
+    return np.where(sums[action[:, None], groups].any(axis=2), distance, 2.0)
 
 
 def _leading_limbs(
@@ -142,6 +141,7 @@ def _leading_limbs(
         kinds = np.zeros((action.max() + 1, 2))
         np.add.at(kinds, (action[:, None], _KIND), weight)
         habit = (kinds / (kinds.sum(axis=1, keepdims=True) + 1e-12))[action[:, None], _KIND]
+        # Always above 0, so that no act takes a second limb.
         cost = 4 + _distances(histograms, action, weight, _KIND) - share - 2 * habit
         chosen = _solve(cost, allowed, given, clashes)
         weight = chosen * clarity**pace
@@ -179,7 +179,7 @@ def _solve(cost: Doubles, allowed: Flags, given: Flags, clashes: Clashes) -> Fla
     """Minimise the cost: each act gets a limb, and no limb does two things at once."""
     best = np.where(allowed, cost, np.inf)
     chosen: Flags = given | allowed & ((cost < 0) | (best == best.min(axis=1, keepdims=True)))
-    free = ~given.any(axis=1)
+    free = given.sum(axis=1) == 0
     clashes = [(i, j) for i, j in clashes if free[i] or free[j]]
     if not clashes:
         return chosen  # the program separates, and each act simply takes what pays
@@ -195,9 +195,8 @@ def _solve(cost: Doubles, allowed: Flags, given: Flags, clashes: Clashes) -> Fla
     }
     # Labels may ask for more limbs than are in view, so going without one is dear, not forbidden.
     unmet = {act: problem.add_variable(f"unmet_{act}", 0, 1) for act in acts}
-    problem += pulp.lpSum(float(cost[key]) * use for key, use in uses.items()) + 100 * pulp.lpSum(
-        unmet.values()
-    )
+    costs = [float(cost[key]) * use for key, use in uses.items()]
+    problem += pulp.lpSum(costs) + 100 * pulp.lpSum(unmet.values())
     for act in acts:
         problem += pulp.lpSum(uses[act, limb] for limb in range(LIMBS)) + unmet[act] >= 1
     for i, j in clashes:

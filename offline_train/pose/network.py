@@ -111,7 +111,7 @@ class Learner:
 
     def _backward(self, layer: int, x: Floats, error: Floats) -> Floats:
         self._gradient(layer, x, error)
-        return error @ self._layers[layer][:, :-1].mT
+        return np.asarray(error @ self._layers[layer][:, :-1].mT)
 
 
 @kernel

@@ -29,7 +29,7 @@ class Codebook:
         return np.concatenate([squared, garbage], axis=2).swapaxes(0, 1)
 
     def assign(self, features: Floats) -> Ints:
-        return self.distances(features).argmin(axis=2).astype(np.int32)
+        return np.asarray(self.distances(features).argmin(axis=2))
 
 
 def fit_codebook(

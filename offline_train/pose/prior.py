@@ -92,7 +92,7 @@ def _shares(material: Material) -> Doubles:
         for action in (IDLE, *(act.action + 1 for act in take.acts))
     }:
         held[action, activity] += activity > 0
-    return held / np.maximum(held[IDLE], 1)
+    return np.asarray(held / np.maximum(held[IDLE], 1))
 
 
 def _scripts(shares: Doubles, evidence: bool) -> Doubles:

@@ -103,13 +103,14 @@ def _scales(prior: Energy) -> Weights:
 
 def subgradient(problem: Problem, u: Floats, passes: int, rng: np.random.Generator) -> Floats:
     """Averaged stochastic subgradient descent, with steps of 1 / t."""
-    mean, t = u.copy(), 0
+    u, mean, t = u.copy(), u.copy(), 0
     count = len(problem.lengths)
     batches = np.clip(problem.lengths.sum() // _BATCH_STEPS, 1, count)
     for _ in range(passes):
         for batch in np.array_split(rng.permutation(count), batches):
             t += 1
-            u = u - (u + problem.plane(u, batch)[0]) / np.float32(t + _FIRST_STEP)
+            slope, _ = problem.plane(u, batch)
+            u -= (u + slope) / (t + _FIRST_STEP)
             mean += (u - mean) * np.float32(2 / (t + 1))
     return mean
 
@@ -132,7 +133,7 @@ def cutting_plane(problem: Problem, u: Floats, passes: int, rng: np.random.Gener
 
 def _dual(gram: Floats, offsets: Doubles) -> Doubles:
     """Maximise offsets . a - a . gram . a / 2 over the simplex, two coordinates at a time."""
-    a = np.eye(len(offsets))[0]
+    a: Doubles = np.eye(len(offsets))[0]
     for _ in range(2000):
         gain = offsets - gram @ a
         up, down = gain.argmax(), np.where(a > 0, gain, np.inf).argmin()

@@ -1,6 +1,7 @@
 """Where publishers and subscribers meet."""
 
 import re
+import socket
 from contextlib import suppress
 from ipaddress import IPv4Address
 
@@ -26,3 +27,9 @@ def endpoint(address: str) -> str:
         f"{address}: the bus is not encrypted, so it stays on IPv4 loopback; "
         f"use tcp://{_LOOPBACK}:{port}, through an SSH tunnel to reach another machine"
     )
+
+
+def free_address() -> str:
+    """A loopback address that nothing holds at the moment."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"

@@ -1,11 +1,11 @@
 """The demo's two halves. They need no camera, download or dataset."""
 
-import socket
 from threading import Thread
 
 from offline_train import Interval, Recording, load_settings, train
 from offline_train.progress import Progress
 from stream.bus import publish
+from stream.bus.address import free_address
 from stream.hierarchy.model import PoseModel
 from stream.sources.performer import ROUTINES, perform, routine
 from stream.sources.pose_file import PoseFile
@@ -40,8 +40,6 @@ def perform_on_bus(speed: float | None) -> str:
         for cue in routine(name, seed=_STRANGER + number, start=9.0 * number)
     ]
     track = perform(cues, seed=_STRANGER)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
-    frames = PoseFile(track.times, (track,)).frames()
+    frames, address = PoseFile(track.times, (track,)).frames(), free_address()
     Thread(target=lambda: publish(frames, address, speed=speed), daemon=True).start()
     return address

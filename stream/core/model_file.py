@@ -43,7 +43,7 @@ def write_model_file(
                 archive.writestr(zipfile.ZipInfo(_HEADER), text)
                 for name, array in arrays.items():
                     with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                        np.lib.format.write_array(member, array, allow_pickle=False)
+                        np.lib.format.write_array(member, array.copy("C"), allow_pickle=False)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

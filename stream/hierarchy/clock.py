@@ -36,7 +36,7 @@ def has_joints(joints: Floats) -> bool:
 
 def resample_track(track: Track, rate: float, dimensions: int) -> list[tuple[float, float, Floats]]:
     """Each stretch of `track` between gaps, as its first and last times and its poses."""
-    seen = np.isfinite(track.joints).all(axis=2).any(axis=1)
+    seen = np.isfinite(track.joints.sum(axis=2)).any(axis=1)
     times, joints = track.times[seen], track.joints[seen].astype(np.float32)
     joints.flags.writeable = False  # as a Skeleton's are, so that one compiled kernel serves both
     stretches = []

@@ -70,7 +70,7 @@ class Viterbi:
         row = (self.steps - 1) % len(score)
         states = first[row, -1] if self.steps else 0
         parts = score[row, :states], poselet[row, :states], first[row], best, total
-        return self.steps, Trellis(*(part.copy() for part in parts))
+        return self.steps, Trellis._make(part.copy() for part in parts)
 
     def rewind(self, steps: int, saved: Trellis) -> None:
         score, poselet, first, best, total = self.trellis

@@ -14,7 +14,7 @@ from stream.hierarchy.jit import affine, kernel
 
 IDLE = 0  # the action, and the evidence class, of a limb that does nothing
 _LEAST_BELIEF = 2e-3  # so that one bad step cannot veto an action
-_DOUBT = 0.05  # beliefs below this add nothing to an activity, however long they last
+_DOUBT = 0.12  # beliefs below this add nothing to an activity, however long they last
 
 
 class Graph(NamedTuple):
@@ -77,7 +77,7 @@ class Observations(NamedTuple):
     history: Floats  # (T, H + 1): each action's fading presence so far, then 1
 
     def slice(self, start: int, stop: int) -> "Observations":
-        return Observations(*(each[start:stop] for each in self))
+        return Observations._make(each[start:stop] for each in self)
 
 
 @kernel

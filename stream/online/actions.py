@@ -1,7 +1,8 @@
 """The state machine that makes one start and one end of each action."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,15 @@ from stream.online.timeline import Run, Timeline, find_runs
 # Gestures that begin alike cannot be told apart early, so a start waits until it is this likely.
 _EARLY_SCORE = 0.75
 _PATIENCE = 0.4  # seconds for which the best path may drop a started action before it is cancelled
+MEMORY = 20.0  # seconds of a long action that its score is judged on
 _AFTERTHOUGHT = 1.0  # seconds after its end in which an action can still be found
+
+
+class Cut(NamedTuple):
+    """Why a person's stream stops, and when they were last seen."""
+
+    reason: Reason
+    time: float
 
 
 @dataclass(slots=True)
@@ -33,11 +42,14 @@ class ActionReporter:
         self._context, self._model, self._origin = context, context.model, origin
         self._start_weights = self._model.calibration.start.tolist()
         self._end_weights = self._model.calibration.end.tolist()
+        self._memory = round(MEMORY * self._model.rate)
+        self._afterthought = round(_AFTERTHOUGHT * self._model.rate)
         self._spent = np.zeros((LIMBS, len(self._model.actions) + 1))
         self._free_from = [origin] * LIMBS  # when each limb's last action was said to end
         self._started: list[_Started] = []
         self._committed = -1
         self.candidates: list[Candidate] = []  # as of the last commit
+        self.idle_steps = math.inf  # since the last in a started action
 
     def advance(self, timeline: Timeline, commit: int, newest: int, now: float) -> list[Event]:
         """Commit every step up to `commit`."""
@@ -46,19 +58,15 @@ class ActionReporter:
             self._committed += 1
             self.candidates = self._find(timeline, newest)
             if self.candidates or self._started:
-                events += self._reconcile(newest - len(timeline.path), now)
+                events += self._reconcile(now, None)
+            self.idle_steps = 0 if events or self._started else self.idle_steps + 1
         return events
 
-    def close(
-        self, timeline: Timeline, newest: int, now: float, last_seen: float, reason: Reason
-    ) -> list[Event]:
-        """Commit what is left, and end whatever is still under way at `last_seen`."""
+    def close(self, timeline: Timeline, newest: int, now: float, cut: Cut) -> list[Event]:
+        """Commit what is left, and end whatever is still under way."""
         events = self.advance(timeline, newest, newest, now)
-        self.candidates = self._find(timeline, newest)
-        for candidate in self.candidates:
-            candidate.over = True
-        events += self._reconcile(newest - len(timeline.path), now, (reason, last_seen))
-        return events
+        self.candidates = [each._replace(over=True) for each in self._find(timeline, newest)]
+        return events + self._reconcile(now, cut)
 
     def is_sure_of(self, limb: int) -> bool:
         """Whether the limb is in a started action that still looks right."""
@@ -68,29 +76,22 @@ class ActionReporter:
         )
 
     def _find(self, timeline: Timeline, newest: int) -> list[Candidate]:
-        commit, graph = self._committed, self._model.energy.graph
-        since = commit - round(_AFTERTHOUGHT * self._model.rate)
-        path, belief, visible = timeline
-        runs = find_runs(
-            path, belief, graph.action, graph.phase, self._spent, since, commit, newest
-        )
+        commit, graph, (path, belief, visible) = self._committed, self._model.energy.graph, timeline
+        steps = max(commit - self._memory, 0), commit - self._afterthought, commit, newest
+        runs = find_runs(path, belief, graph.action, graph.phase, self._spent, *steps)
         if not runs:
             return []
         return merge(map(Run._make, runs), visible[commit % len(path)].tolist(), self._model)
 
-    def _reconcile(
-        self,
-        forgotten: int,
-        now: float,
-        cut: tuple[Reason, float] | None = None,
-    ) -> list[Event]:
+    def _reconcile(self, now: float, cut: Cut | None) -> list[Event]:
+        """Carry on or end the started actions, then start those that are new."""
         events: list[Event] = []
         candidates = list(self.candidates)
         for started in list(self._started):
-            if candidate := next((c for c in candidates if _continues(c, started)), None):
+            if candidate := next((c for c in candidates if _continues(c, started.latest)), None):
                 candidates.remove(candidate)
                 started.latest, started.seen = candidate, self._committed
-                if candidate.start > forgotten + 1:
+                if candidate.start > self._committed - self._memory:
                     started.start = candidate.start
                 if candidate.over:
                     events.append(self._end(started, now, cut))
@@ -98,33 +99,27 @@ class ActionReporter:
                 events.append(self._end(started, now, cut))
 
         for candidate in candidates:
-            busy = any(_conflicts(candidate, started.latest) for started in self._started)
-            if busy or self._is_spent(candidate):
-                continue
-            if (score := self._start_score(candidate)) is not None:
-                started = _Started(
-                    next(self._context.ids), candidate, candidate.start, self._committed
-                )
+            score = candidate.score(self._end_weights if candidate.over else self._start_weights)
+            likely = score >= max(self._context.min_score, 0 if candidate.over else _EARLY_SCORE)
+            if likely and self._is_free(candidate):
+                number = next(self._context.ids)
+                started = _Started(number, candidate, candidate.start, self._committed)
                 self._started.append(started)
-                events.append(
-                    Start(**self._describe(started, self._time(started.start), now, score))
-                )
+                fields = self._describe(started, self._time(started.start), now, score)
+                events.append(Start(**fields))
                 if candidate.over:
                     events.append(self._end(started, now, cut))
         return events
 
-    def _is_spent(self, candidate: Candidate) -> bool:
-        """Whether an end sent since the candidate was found has claimed its steps."""
+    def _is_free(self, candidate: Candidate) -> bool:
+        """Whether no started action has its limbs, and no end just sent has claimed its steps."""
         middle = (candidate.start + candidate.stop) / 2
-        return any(self._spent[limb, candidate.action] >= middle for limb in candidate.voters)
+        return not (
+            any(_conflicts(candidate, started.latest) for started in self._started)
+            or any(self._spent[limb, candidate.action] >= middle for limb in candidate.voters)
+        )
 
-    def _start_score(self, candidate: Candidate) -> float | None:
-        """The score to start with, or None while it is too low."""
-        score = candidate.score(self._end_weights if candidate.over else self._start_weights)
-        needed = max(self._context.min_score, 0 if candidate.over else _EARLY_SCORE)
-        return score if score >= needed else None
-
-    def _end(self, started: _Started, now: float, cut: tuple[Reason, float] | None) -> End:
+    def _end(self, started: _Started, now: float, cut: Cut | None) -> End:
         self._started.remove(started)
         latest, min_score = started.latest, self._context.min_score
         score = latest.score(self._end_weights)
@@ -172,8 +167,7 @@ def shortfall(length: float, usual: float) -> float:
     return max(1 - length / usual, 0)
 
 
-def _continues(candidate: Candidate, started: _Started) -> bool:
-    latest = started.latest
+def _continues(candidate: Candidate, latest: Candidate) -> bool:
     return (
         candidate.action == latest.action
         and not candidate.voters.isdisjoint(latest.limbs)

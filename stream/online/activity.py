@@ -54,11 +54,13 @@ class ActivityReporter:
         self._held = 0
         self.verdict = Verdict.of(self._totals[0], self._model)
 
-    def push(self, totals: Doubles, now: float) -> list[Event]:
+    def push(self, totals: Doubles, now: float, idle_steps: float) -> list[Event]:
+        """Take one more step. `idle_steps` have passed since an action was last reported."""
         self._totals.append(totals.copy())
         previous, self.verdict = self.verdict, Verdict.of(totals - self._totals[0], self._model)
         self._held = self._held + 1 if self.verdict.activity == previous.activity else 0
-        if self._held < _HOLD * self._model.rate:
+        unfounded = self.verdict.activity != NEUTRAL and idle_steps >= len(self._totals)
+        if unfounded or self._held < _HOLD * self._model.rate:
             return []
         return self.report(now, _CLEAR_SCORE)
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from stream.core.arrays import Floats
 from stream.core.defaults import MIN_SCORE
-from stream.core.events import End, Reason
+from stream.core.events import End
 from stream.core.skeleton import Track
 from stream.hierarchy.clock import MAX_GAP, resample_track
 from stream.hierarchy.decoder import Decoding
 from stream.hierarchy.energy import Observations
 from stream.hierarchy.model import Observer, PoseModel
-from stream.online.actions import ActionReporter
+from stream.online.actions import ActionReporter, Cut
 from stream.online.activity import Verdict
 from stream.online.context import Context, check_dimensions, check_min_score
 from stream.online.timeline import Timeline
@@ -34,7 +34,12 @@ class Annotation:
     def to_dict(self) -> dict[str, Any]:
         """The annotation as `annotate --json` prints it."""
         actions = [action.to_dict() for action in self.actions]
-        return dict(source=self.source, activity=self.activity, actions=actions, detections=[])
+        return {
+            "source": self.source,
+            "activity": self.activity,
+            "actions": actions,
+            "detections": [],
+        }
 
 
 def annotate_tracks(
@@ -63,10 +68,8 @@ def _annotate(track: Track, context: Context, now: float) -> tuple[str | None, i
         energies, steps = energies + decoding.energies, steps + len(poses)
         path = decoding.path(Verdict.of(decoding.energies, model).leader)
         timeline = Timeline(path, seen.belief, seen.visible)
-        reason: Reason = "person_lost" if now - last_seen > MAX_GAP else "stream_ended"
-        events = ActionReporter(context, origin).close(
-            timeline, len(poses) - 1, now, last_seen, reason
-        )
+        cut = Cut("person_lost" if now - last_seen > MAX_GAP else "stream_ended", last_seen)
+        events = ActionReporter(context, origin).close(timeline, len(poses) - 1, now, cut)
         ends += [e for e in events if isinstance(e, End) and e.reason != "cancelled"]
     return Verdict.of(energies, model).label(model), steps, ends
 

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from operator import mul
+from typing import NamedTuple
 
 from stream.hierarchy.model import PoseModel
 from stream.online.timeline import Run
 
 
-@dataclass(slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """One action, as the limbs that take part in it see it."""
 
     action: int
@@ -75,7 +74,7 @@ def _candidate(group: list[Run], visible: Sequence[bool], model: PoseModel) -> C
         math.log(rival + 0.01),
         0.0 if last.over else _log_odds(fresh),
         min(length, 0),
-        max(length, 0),
+        min(max(length, 0), 0.7),  # capped, since one may wave or walk for any length of time
         len(voters) / len(limbs) - 1,
     )
     return Candidate(action, start, last.stop, last.over, voters, limbs, cues)

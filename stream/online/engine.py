@@ -14,6 +14,7 @@ from stream.core.frame import Frame
 from stream.core.skeleton import JOINTS
 from stream.hierarchy.clock import MAX_GAP, Resampler, has_joints
 from stream.hierarchy.model import Observer, PoseModel
+from stream.online.actions import Cut
 from stream.online.context import Context, check_dimensions, check_min_score
 from stream.online.person import PersonDecoder
 
@@ -86,8 +87,8 @@ class Engine:
         return _Follower(context, now, self._lag, self._window or model.window)
 
     def _close(self, person: int, reason: Reason) -> list[Event]:
-        last_seen, followers = self._last_seen.pop(person), self._people.pop(person)
-        return [e for each in followers for e in each.decoder.close(self._now, last_seen, reason)]
+        cut, followers = Cut(reason, self._last_seen.pop(person)), self._people.pop(person)
+        return [e for each in followers for e in each.decoder.close(self._now, cut)]
 
     def _compile_kernels(self) -> None:
         """Run every kernel once, so that no live frame waits for the compiler."""

@@ -4,18 +4,17 @@ import math
 
 import numpy as np
 
-from stream.core.events import Event, Reason
+from stream.core.events import Event
 from stream.hierarchy.decoder import NEUTRAL, Viterbi
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import Observations
 from stream.hierarchy.viterbi import trace
-from stream.online.actions import ActionReporter
+from stream.online.actions import MEMORY, ActionReporter, Cut
 from stream.online.activity import ActivityReporter
 from stream.online.context import Context
 from stream.online.timeline import Timeline
 
 _REVISED_SECONDS = 3.0  # how far behind the committed step the best path may still change
-_REMEMBERED_SECONDS = 30.0
 _FIRST_ROWS = 64
 
 
@@ -27,7 +26,7 @@ class PersonDecoder:
         self._lag = max(math.floor(min(lag * model.rate, 1e9) + 1e-6) - model.delay, 0)
         self._depth = self._lag + round(_REVISED_SECONDS * model.rate)
         self._viterbi = Viterbi(model.energy, min(self._depth, _FIRST_ROWS))
-        self._margin = round(_REMEMBERED_SECONDS * model.rate)
+        self._margin = round(MEMORY * model.rate) + 1
         rows = len(self._viterbi.trellis.score) + self._margin
         self._timeline = Timeline(
             np.zeros((rows, LIMBS, 3), np.int32),
@@ -45,7 +44,7 @@ class PersonDecoder:
         viterbi.push(seen)
         path, belief, visible = self._timeline
         belief[step % len(path)], visible[step % len(path)] = seen.belief[0], seen.visible[0]
-        news = self.activity.push(viterbi.trellis.total, now)
+        news = self.activity.push(viterbi.trellis.total, now, self.actions.idle_steps)
 
         oldest = max(step - len(viterbi.trellis.score) + 1, 0)
         graph, weights = viterbi.energy.graph, viterbi.energy.weights
@@ -58,14 +57,14 @@ class PersonDecoder:
             trace(viterbi.trellis, graph, weights, chain, limb, path, step, oldest, -1, settled)
         return self.actions.advance(self._timeline, step - self._lag, step, now) + news
 
-    def close(self, now: float, last_seen: float, reason: Reason) -> list[Event]:
+    def close(self, now: float, cut: Cut) -> list[Event]:
         newest = self._viterbi.steps - 1
-        events = self.actions.close(self._timeline, newest, now, last_seen, reason)
-        lost = reason == "person_lost"
+        events = self.actions.close(self._timeline, newest, now, cut)
+        lost = cut.reason == "person_lost"
         return events + (self.activity.withdraw(now) if lost else self.activity.report(now))
 
     def _deepen(self, rows: int) -> None:
         """A long lag takes its memory only as the stream comes to need it."""
         self._viterbi.enlarge(rows, self._viterbi.trellis.poselet.shape[1])
         longer = (np.resize(r, (rows + self._margin, *r.shape[1:])) for r in self._timeline)
-        self._timeline = Timeline(*longer)
+        self._timeline = Timeline._make(longer)

@@ -41,17 +41,17 @@ def find_runs(
     actions: Ints,
     phases: Ints,
     spent: Doubles,
+    oldest: int,
     since: int,
     commit: int,
     newest: int,
 ) -> list[tuple[int, int, int, int, bool, float, float, float]]:
     """The fields of each `Run` that touches the steps from `since` to `commit`.
 
-    `spent` (4, S + 1) is the step up to which each limb's action has been reported. A run that
-    lies mostly before it is left out, and any other starts no earlier.
+    None is followed back past `oldest`. `spent` (4, S + 1) is the step up to which each limb's
+    action has been reported: a run mostly before it is left out, and any other starts no earlier.
     """
     rows, runs = len(path), []
-    oldest = max(newest - rows + 1, 0)
     total = np.empty(belief.shape[2])
     for limb in range(LIMBS):
         stop = commit + 1

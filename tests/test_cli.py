@@ -1,0 +1,167 @@
+"""The commands, as real processes."""
+
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+import stream
+from offline_train import write_dataset
+from stream.cli.demo import synthetic_recordings
+from stream.core.skeleton import Track
+from stream.sources.performer import ROUTINES, Cue, perform
+from stream.sources.pose_file import write_pose_file
+
+
+@pytest.fixture
+def start():
+    """Starts commands, and leaves none running."""
+    processes = []
+
+    def start(*args):
+        command = [sys.executable, "-m", "stream.cli", *map(str, args)]
+        pipe = subprocess.PIPE
+        processes.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def output(process):
+    out, err = process.communicate(timeout=240)
+    assert process.returncode == 0, err
+    return out
+
+
+def records(process):
+    return [json.loads(line) for line in output(process).splitlines()]
+
+
+def refusal(process):
+    out, err = process.communicate(timeout=60)
+    assert process.returncode == 1 and not out
+    [line] = err.strip().splitlines()
+    return line
+
+
+@pytest.fixture(scope="module")
+def stranger():
+    return synthetic_recordings(range(100, 101))[1]
+
+
+@pytest.fixture
+def take(stranger, tmp_path):
+    write_pose_file(tmp_path / "take.csv", [stranger.track])
+    return tmp_path / "take.csv"
+
+
+def test_train_info_evaluate_annotate(start, recordings, stranger, take, tmp_path):
+    write_dataset(tmp_path / "set", recordings, [stranger])
+    (tmp_path / "quick.toml").write_text("[pose.evidence]\neffort = 0.2")
+    (tmp_path / "map.csv").write_text("from,to\npunch,jab\nwave,\n")
+    model, renaming = tmp_path / "lab.model", ("--map", tmp_path / "map.csv")
+    options = "-o", model, "--config", tmp_path / "quick.toml", "--seed", 3, *renaming
+    assert output(start("train", tmp_path / "set", *options)) == ""
+
+    [info] = records(start("info", model, "--json"))
+    assert list(info["actions"]) == ["clap", "jab", "kick"]
+    assert (info["training"]["datasets"], info["training"]["seed"]) == (["set"], 3)
+
+    [scores] = records(start("evaluate", tmp_path / "set", "--model", model, "--json", *renaming))
+    assert (scores["recordings"], scores["accuracy"], scores["events"]["f1"]) == (1, 1, 1)
+
+    [found] = records(start("annotate", take, "--model", model, "--json"))
+    assert (found["source"], found["activity"], found["detections"]) == (str(take), "sparring", [])
+    assert [each["label"] for each in found["actions"]] == ["jab", "jab", "kick", "jab", "kick"]
+
+
+def test_run_prints_the_contracts_fields(start, take, model_file):
+    events = records(start("run", take, "--model", model_file, "--json"))
+    common = {"type", "source", "model", "time", "person", "label", "score"}
+    action = common | {"id", "parts", "start"}
+    fields = {"activity": common, "start": action, "end": action | {"end", "reason"}}
+    assert {event["type"]: set(event) for event in events} == fields
+    assert {(event["source"], event["model"]) for event in events} == {(str(take), "figure")}
+
+
+def test_run_prints_for_people(start, take, model_file):
+    lines = output(start("run", take, "--model", model_file)).splitlines()
+    assert sum("end" in line and "kick" in line and "_leg" in line for line in lines) == 2
+    assert any("activity" in line and "sparring" in line for line in lines)
+
+
+def test_events_over_the_bus_equal_events_from_the_file(start, take, model, model_file, address):
+    engine = start("run", address, "--model", model_file, "--json")
+    output(start("publish", take, "--to", address, "--speed", "max"))
+    expected = [replace(e, source=address) for e in stream.run(take, stream.Engine(model))]
+    assert records(engine) == json.loads(json.dumps([e.to_dict() for e in expected])) != []
+
+
+def test_a_subscriber_gets_every_event_of_a_file(start, take, model, model_file, address):
+    start("run", take, "--model", model_file, "--publish", address)
+    assert list(stream.subscribe(address)) == list(stream.run(take, stream.Engine(model)))
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_ends_its_open_actions(start, model_file, address, interruption):
+    engine = start("run", address, "--model", model_file, "--json")
+    track = perform([Cue("wave", ("left_arm",), 0.5, 2.7)], seed=1, duration=2.2)
+
+    def frames():
+        for time, joints in zip(track.times, track.joints, strict=True):
+            yield stream.Frame(time, (stream.Skeleton(joints),))
+        assert json.loads(engine.stdout.readline())["type"] == "start"
+        engine.send_signal(interruption)
+        events = [json.loads(line) for line in engine.stdout]
+        assert [e["label"] for e in events if e["type"] == "end"] == ["wave"]
+        assert "Traceback" not in engine.stderr.read()
+        raise EOFError  # or the publisher would wait for someone to read its end mark
+
+    with pytest.raises(EOFError):
+        stream.publish(frames(), address, speed=None)
+
+
+def test_the_demo_recognises_every_routine(start):
+    events = records(start("demo", "--json"))
+    ends = [e["label"] for e in events if e["type"] == "end" and e["reason"] != "cancelled"]
+    assert sorted(ends) == sorted(cue.label for cues in ROUTINES.values() for cue in cues)
+    assert {e["label"] for e in events if e["type"] == "activity"} >= set(ROUTINES)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("head_x,head_y\n1,2\n", "time"),
+        ("time,head_x,head_y\n0,1,2\n0.1,one,2\n", "line 3"),
+        ("time,head_x,head_y\n0.5,1,2\n0.1,1,2\n", "line 3"),
+        ("time,head_x,head_y\n0,1,2\n", "the poses are 2D"),
+    ],
+)
+def test_a_bad_pose_file_gets_one_message(start, model_file, tmp_path, text, message):
+    (tmp_path / "bad.csv").write_text(text)
+    line = refusal(start("run", tmp_path / "bad.csv", "--model", model_file))
+    assert "bad.csv" in line and message in line
+
+
+def test_a_cut_off_model_gets_one_message(start, model_file, take, tmp_path):
+    (tmp_path / "cut.model").write_bytes(model_file.read_bytes()[:9999])
+    assert "cut off" in refusal(start("annotate", take, "--model", tmp_path / "cut.model"))
+
+
+def test_a_label_outside_its_recording_harms_no_model(start, stranger, model_file, tmp_path):
+    short = Track(stranger.track.times[:60], stranger.track.joints[:60])
+    write_dataset(tmp_path / "set", [replace(stranger, track=short)])
+    before = model_file.read_bytes()
+    assert "labels.csv" in refusal(start("train", tmp_path / "set", "-o", model_file))
+    assert model_file.read_bytes() == before
+
+
+def test_help_loads_no_numerical_library():
+    code = "import sys, stream.cli; print({'numba', 'numpy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
