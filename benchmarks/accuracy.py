@@ -94,7 +94,9 @@ def window_agreement(recording: Recording, model: PoseModel, stride: int = 7) ->
         for stop in range(width, len(poses), stride):
             afresh = Decoding(model.energy, seen.slice(stop - width, stop)).energies
             sliding = totals[stop] - totals[stop - width]
-            agreed.append(Verdict.of(sliding, model).activity == Verdict.of(afresh, model).activity)
+            agreed.append(
+                len({Verdict.of(each, width, model).activity for each in (sliding, afresh)}) == 1
+            )
     return agreed
 
 

@@ -1,22 +1,21 @@
-"""Scores that are probabilities, and the bar that an activity must clear, from held-out lessons."""
+"""Scores that are probabilities, boundaries that match the labels, and when to send a start."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from scipy.special import expit
 
-from offline_train.pose.lessons import Lesson
+from offline_train.pose.lessons import Lesson, thinned
 from offline_train.pose.takes import Act
 from offline_train.progress import Tick
 from offline_train.scores import MIN_OVERLAP, overlap
 from stream.core.arrays import Doubles
-from stream.core.defaults import LAG
-from stream.hierarchy.decoder import NEUTRAL, Decoding, Energy
-from stream.hierarchy.energy import IDLE
+from stream.core.defaults import LAG, MIN_SCORE
+from stream.core.events import End, Event
 from stream.hierarchy.model import Calibration, PoseModel
 from stream.online.actions import Cut, shortfall
 from stream.online.candidates import Candidate
@@ -24,31 +23,13 @@ from stream.online.context import Context
 from stream.online.person import PersonDecoder
 
 _PRIOR_STRENGTH = 2.0
-_STEPS = 24_000
-_SAME_PERFORMANCE = (
-    0.3  # the overlap from which a candidate's boundaries are compared with a label's
-)
-_STILLNESS_REWARD = 0.05  # for each step, so that with no action at all no activity fits
+_SAME_PERFORMANCE = 0.3  # the overlap from which boundaries are compared with a label's
+_EARLY_SCORES = (0.7, 0.8, 0.9, 0.97)
+_MOST_CANCELLED = 0.08
+
+log = logging.getLogger(__name__)
 
 Sample = tuple[tuple[float, ...], bool, float]  # cues, whether it was right, weight
-
-
-def set_activity_bar(model: PoseModel, lessons: Sequence[Lesson]) -> PoseModel:
-    """Reward the neutral chain for action, as far as real activities still outscore it."""
-    order = model.energy.weights.order.copy()
-    margins = []
-    for lesson in _sample([each for each in lessons if each.take.activity]):
-        energies = Decoding(model.energy, lesson.seen).energies
-        if 1 + energies[1 : len(model.activities) + 1].argmax() == lesson.take.activity:
-            lead = energies[lesson.take.activity] - energies[NEUTRAL]
-            action = lesson.seen.presence[:, 1:].sum()
-            margins.append((lead - _STILLNESS_REWARD * len(lesson.take)) / (action + 1))
-    order[IDLE, -1, NEUTRAL] = _STILLNESS_REWARD
-    order[1:, -1, NEUTRAL] = max(np.quantile(margins, 0.005) - 0.3, -1) if margins else 0
-    energy = model.energy
-    return replace(
-        model, energy=Energy(energy.graph, energy.weights._replace(order=order), energy.bounds)
-    )
 
 
 def prior_calibration(actions: int) -> Calibration:
@@ -58,6 +39,7 @@ def prior_calibration(actions: int) -> Calibration:
         end=np.pad([0.5, 0.8, -0.3, 0.0, 2.0, -0.5, 3.0], (0, actions)),
         activity=np.array([3.0, 1.0, 0.0]),
         margins=np.zeros((2, 2)),
+        early=np.array([_EARLY_SCORES[0]]),
     )
 
 
@@ -66,17 +48,42 @@ def calibrate(model: PoseModel, lessons: Sequence[Lesson], tick: Tick) -> PoseMo
     prior = prior_calibration(len(model.actions))
     # With no early starts and no minimum score, each candidate is seen until it is over.
     patient = replace(model, calibration=prior._replace(start=-10 * np.eye(len(prior.start))[0]))
-    lessons, samples = _sample(lessons), _Samples()
+    lessons, samples = thinned(lessons), _Samples()
     for lesson in lessons:
         samples.add(patient, lesson)
-        tick(1 / len(lessons))
+        tick(0.7 / len(lessons))
     fitted = Calibration(
         _fit_logistic(samples.starts, prior.start),
         _fit_logistic(samples.ends, prior.end),
         _fit_logistic(samples.activities, prior.activity),
         _fit_margins(samples.margins),
+        prior.early,
     )
-    return replace(model, calibration=fitted)
+    for action, label in enumerate(model.actions):
+        shown = sum(act.action == action for each in lessons for act in each.take.acts)
+        if samples.found[action + 1] < 0.2 * shown:
+            log.warning("%r is seldom found in held-out recordings; add examples of it", label)
+    # Gestures that begin alike need a later start: take the earliest that is seldom cancelled.
+    for early in _EARLY_SCORES:
+        model = replace(model, calibration=fitted._replace(early=np.array([early])))
+        events = (
+            e for each in lessons for step, _ in _replay(model, each, MIN_SCORE) for e in step
+        )
+        reasons = Counter(event.reason for event in events if isinstance(event, End))
+        if reasons["cancelled"] <= _MOST_CANCELLED * reasons.total():
+            break
+    tick(0.3)
+    return model
+
+
+def _replay(
+    model: PoseModel, lesson: Lesson, min_score: float
+) -> Iterator[tuple[list[Event], PersonDecoder]]:
+    """The live decoder and its events, after each step and after the end."""
+    person = PersonDecoder(Context(model, "", 0, min_score, count()), 0.0, LAG, model.window)
+    for step in range(len(lesson.take)):
+        yield person.push(lesson.seen.slice(step, step + 1), 0.0), person
+    yield person.close(0.0, Cut("stream_ended", 0.0)), person
 
 
 class _Samples:
@@ -87,31 +94,27 @@ class _Samples:
         self.ends: list[Sample] = []
         self.activities: list[Sample] = []
         self.margins: list[tuple[float, float, float]] = []  # shortfall, before, after
+        self.found: Counter[int] = Counter()  # right ends, by action
 
     def add(self, model: PoseModel, lesson: Lesson) -> None:
-        candidates = self._replay(model, lesson)
+        take, candidates = lesson.take, []
+        for step, (_, person) in enumerate(_replay(model, lesson, 0.0)):
+            candidates += person.actions.candidates
+            if (lesson.real or not take.acts) and (len(take) - step) % 8 == 0:
+                _, activity, cues = person.activity.verdict
+                weight = 1.0 if step == len(take) else 8 / len(take)
+                self.activities.append((cues, activity == take.activity, weight))
+
         found: dict[int, list[Candidate]] = defaultdict(list)
         for each in candidates:
             if each.over and self._judge_end(each, lesson.take.acts, model):
                 found[each.action].append(each)
+                self.found[each.action] += 1
         # A start is right if it grows into a right end. Early steps weigh most, as they decide.
         for each in (each for each in candidates if not each.over):
             middle = (each.start + each.stop) / 2
             right = any(end.start <= middle <= end.stop for end in found[each.action])
             self.starts.append((_row(each, model), right, 1 / (each.stop - each.start + 2)))
-
-    def _replay(self, model: PoseModel, lesson: Lesson) -> list[Candidate]:
-        take, candidates = lesson.take, []
-        person = PersonDecoder(Context(model, "", 0, 0.0, count()), 0.0, LAG, model.window)
-        for step in range(len(take)):
-            person.push(lesson.seen.slice(step, step + 1), 0.0)
-            candidates += person.actions.candidates
-            if (lesson.real or not take.acts) and (len(take) - 1 - step) % 8 == 0:
-                _, activity, cues = person.activity.verdict
-                weight = 1.0 if step == len(take) - 1 else 8 / len(take)
-                self.activities.append((cues, activity == take.activity, weight))
-        person.close(0.0, Cut("stream_ended", 0.0))
-        return candidates + person.actions.candidates
 
     def _judge_end(self, candidate: Candidate, acts: Sequence[Act], model: PoseModel) -> bool:
         start, stop = candidate.start - model.delay, candidate.stop - model.delay
@@ -134,10 +137,6 @@ def _fit_margins(samples: Sequence[tuple[float, float, float]]) -> Doubles:
 
 def _row(candidate: Candidate, model: PoseModel) -> tuple[float, ...]:
     return *candidate.cues, *(a == candidate.action for a in range(1, len(model.actions) + 1))
-
-
-def _sample(lessons: Sequence[Lesson]) -> Sequence[Lesson]:
-    return lessons[:: max(math.ceil(sum(len(each.take) for each in lessons) / _STEPS), 1)]
 
 
 def _fit_logistic(samples: Sequence[Sample], prior: Doubles) -> Doubles:

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 
 from offline_train.pose.folds import select
 from offline_train.pose.material import Material
 from offline_train.pose.mirror import mirror_steps
-from offline_train.pose.montage import Montage
+from offline_train.pose.montage import montage
 from offline_train.pose.network import BATCH, Batch, Learner
 from offline_train.pose.takes import IGNORED, Take, phase_targets
 from offline_train.progress import Tick
@@ -41,19 +42,23 @@ def fit_networks(
     features = np.concatenate([next(sample)[0].reshape(2, -1, FEATURES) for _ in range(40)], axis=1)
     mean, scale = features.mean(axis=1), features.std(axis=1) + np.float32(0.05)
 
+    abandoned = Event()
+
+    def after_update() -> None:
+        if abandoned.is_set():
+            raise CancelledError
+        tick(1 / (members * updates))
+
     def fit(member: int, rng: np.random.Generator) -> Networks:
         seen = select(takes, folds, lambda fold: fold != member) or takes
         learner = Learner(classes, material.phases, hidden, rng)
-        return learner.fit(
-            _batches(material, seen, rng),
-            updates,
-            mean,
-            scale,
-            lambda: tick(1 / (members * updates)),
-        )
+        return learner.fit(_batches(material, seen, rng), updates, mean, scale, after_update)
 
     with ThreadPoolExecutor(2) as pool:
-        fitted = list(pool.map(fit, range(members), rng.spawn(members)))
+        try:
+            fitted = list(pool.map(fit, range(members), rng.spawn(members)))
+        finally:
+            abandoned.set()  # so that Ctrl-C does not wait for the threads
     return Networks(*map(np.concatenate, zip(*fitted, strict=True)))
 
 
@@ -61,7 +66,7 @@ def _batches(
     material: Material, takes: Sequence[Take], rng: np.random.Generator
 ) -> Iterator[Batch]:
     """Endless batches of steps from a montage of `takes`."""
-    streams = Montage(material.clock, rng).streams(takes)
+    streams = montage(takes, material.clock, rng)
     features = np.empty((LIMBS, _SHUFFLED_STEPS, FEATURES), np.float32)
     targets = np.empty((LIMBS, _SHUFFLED_STEPS), np.int32)
     while True:

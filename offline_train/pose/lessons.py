@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
 from offline_train.pose.folds import EVERY_FOLD, select
-from offline_train.pose.montage import Montage
+from offline_train.pose.idling import fidget, keep_still
+from offline_train.pose.montage import splice
 from offline_train.pose.takes import Clock, Take
+from offline_train.pose.variation import jitter
 from stream.core.arrays import Ints
 from stream.hierarchy.energy import Observations
 from stream.hierarchy.model import Observer, PoseModel
 
 _SPLICED_STEPS = 6000
-_STILL_TAKES = 12
+_IDLE_TAKES = 12
+_ENOUGH_STEPS = 24_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,21 +29,27 @@ class Lesson:
 def held_out_lessons(
     model: PoseModel, takes: Sequence[Take], folds: Sequence[Ints], rng: np.random.Generator
 ) -> list[Lesson]:
-    """Every take, and also its actions in random order, and people who keep still."""
+    """Every take, and also its actions in random order, and people who do none of them."""
     lessons = [Lesson(t, _observe(model, t, f), True) for t, f in zip(takes, folds, strict=True)]
-    montage = Montage(Clock(model.rate, model.dimensions), rng)
+    clock = Clock(model.rate, model.dimensions)
     homes = np.unique(np.concatenate(folds)).tolist()
     for home in homes:
         pieces = [piece for take in select(takes, folds, home.__eq__) for piece in take.pieces()]
         pieces = [pieces[i] for i in rng.permutation(len(pieces))]
         fitting = np.cumsum([len(piece) for piece in pieces]) <= _SPLICED_STEPS / len(homes)
         made = [
-            montage.jitter(montage.splice(pieces[i : i + 4], pauses=0.8))
-            for i in range(0, fitting.sum(), 4)
+            splice(pieces[i : i + 4], clock, rng, pauses=0.8) for i in range(0, fitting.sum(), 4)
         ]
-        made += islice(montage.stillness(pieces), _STILL_TAKES // len(homes))
-        lessons += [Lesson(t, _observe(model, t, np.full(len(t), home)), False) for t in made]
+        for piece in pieces[: _IDLE_TAKES // len(homes)]:
+            made += keep_still(piece, clock, rng), fidget(piece, clock, rng)
+        for take in (jitter(each, clock, rng) for each in made):
+            lessons.append(Lesson(take, _observe(model, take, np.full(len(take), home)), False))
     return lessons
+
+
+def thinned(lessons: Sequence[Lesson]) -> Sequence[Lesson]:
+    """Evenly chosen lessons that are enough to fit a few numbers on."""
+    return lessons[:: sum(len(each.take) for each in lessons) // _ENOUGH_STEPS + 1]
 
 
 def _observe(model: PoseModel, take: Take, folds: Ints) -> Observations:

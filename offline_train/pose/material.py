@@ -75,7 +75,7 @@ def prepare(
         combinations=_combinations(takes, twins),
         codebook=codebook,
         clock=clock,
-        phases=min(settings.phases, int(min(steps))),  # a phase lasts at least a step
+        phases=settings.phases,
         delay=round(evidence.look_ahead * clock.rate) if evidence.networks else 0,
     )
 

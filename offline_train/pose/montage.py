@@ -8,129 +8,80 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.random import Generator
 
+from offline_train.pose.idling import fidget, is_posed, keep_still
 from offline_train.pose.takes import Act, Clock, Take
+from offline_train.pose.variation import reshape, retime, spoil
 from stream.core.arrays import Floats
-from stream.hierarchy.body import JOINT_COUNT, LEFT_HIP, LEFT_SHOULDER, PELVIS, TORSO, torso_length
+from stream.hierarchy.body import torso_length
 
 _CUT = 0.15  # the chance of a cut between two actions
-_TEMPO = 0.3  # the most by which log duration changes
-_LIMB_WARP, _JOINT_SHIFT, _VIEW_WARP, _YAW = 0.1, 0.04, 0.08, 0.25  # standard deviations
-_HELD = 0.04  # the sway under which an action is a held pose
+# Steps of each kind of made-up piece, for each step of the takes.
+_STILL, _REPEATED = 0.05, 0.1
+_FIDGETING = 0.5  # with one action. More are each other's counter-examples, and need far less
 
 
-class Montage:
-    """Makes varied streams. Amounts are in torso lengths and seconds."""
-
-    def __init__(self, clock: Clock, rng: np.random.Generator) -> None:
-        self._clock, self._rng = clock, rng
-
-    def streams(self, takes: Sequence[Take]) -> Iterator[Take]:
-        """Endless streams, in which every step of `takes` occurs equally often."""
-        rng = self._rng
-        while True:
-            pieces = [piece for take in takes for piece in self._cut(take)]
-            order = rng.permutation(len(pieces))
-            for chain in np.split(order, np.flatnonzero(rng.random(len(order) - 1) < 0.5) + 1):
-                varied = [self._reshape(self._retime(pieces[i])) for i in chain]
-                yield self._spoil(self.splice(varied))
-
-    def splice(self, takes: Sequence[Take], *, pauses: float = 0.5) -> Take:
-        """One stream of `takes` in turn. The person may pause, then moves to the next pose."""
-        blocks: list[Floats] = []
-        acts: list[Act] = []
-        for take in takes:
-            poses = take.poses
-            if blocks:
-                poses = _aligned(poses, blocks[-1][-1])
-                share = np.linspace(0, 1, self._steps(0.0, 0.6) + 2, dtype=np.float32)[1:-1]
-                last = blocks[-1][-1]
-                blocks.append(last + share[:, None, None] * (poses[0] - last))
-            blocks.append(self._pause(poses[0], pauses * (not _is_posed(take, 0))))
-            at = sum(map(len, blocks))
-            acts += [replace(act, start=act.start + at, stop=act.stop + at) for act in take.acts]
-            rest = self._pause(poses[-1], pauses * (not _is_posed(take, len(take) - 1)))
-            blocks.append(np.concatenate([poses, rest]))
-        return replace(takes[0], poses=np.concatenate(blocks), acts=tuple(acts), activity=0)
-
-    def stillness(self, takes: Sequence[Take]) -> Iterator[Take]:
-        """People who hold the poses that `takes` start in."""
-        for take in takes:
-            if not _is_posed(take, 0):
-                poses = np.repeat(take.poses[:1], self._steps(2.0, 5.0), axis=0)
-                yield self.jitter(replace(take, poses=poses, acts=(), activity=0))
-
-    def jitter(self, take: Take) -> Take:
-        rng = self._rng
-        amount = torso_length(take.poses[0]) * 0.03 * rng.random() ** 2
-        noise = rng.standard_normal(take.poses.shape, np.float32) * np.float32(amount)
-        noise[..., self._clock.dimensions :] = 0
-        return replace(take, poses=take.poses + np.nan_to_num(noise))
-
-    def _steps(self, shortest: float, longest: float) -> int:
-        return round(self._rng.uniform(shortest, longest) * self._clock.rate)
-
-    def _pause(self, pose: Floats, chance: float) -> Floats:
-        steps = self._steps(0.0, 1.0) if self._rng.random() < chance else 0
-        return np.repeat(pose[None], steps, axis=0)
-
-    def _cut(self, take: Take) -> list[Take]:
-        first, *inner, last = take.seams()
-        seams = [first, *(seam for seam in inner if self._rng.random() < _CUT), last]
-        return [take.cut(start, stop) for start, stop in pairwise(seams)]
-
-    def _retime(self, take: Take) -> Take:
-        stretch = np.exp(self._rng.uniform(-_TEMPO, _TEMPO))
-        at = np.arange(max(round(len(take) * stretch), 1)) / stretch
-        before = np.minimum(at.astype(int), len(take) - 1)
-        after = np.minimum(before + 1, len(take) - 1)
-        share = (at - before).astype(np.float32)[:, None, None]
-        poses = take.poses[before] * (1 - share) + take.poses[after] * share
-        acts = tuple(
-            replace(act, start=round(act.start * stretch), stop=round(act.stop * stretch))
-            for act in take.acts
-        )
-        return replace(take, poses=poses, acts=acts)
-
-    def _reshape(self, take: Take) -> Take:
-        """Another build, another habit of holding the limbs, and another camera angle."""
-        rng, poses = self._rng, take.poses.copy()
-        flat = np.arange(3) < self._clock.dimensions
-        for root in range(LEFT_SHOULDER, JOINT_COUNT, 3):
-            warp = rng.normal(0, _LIMB_WARP, (3, 3)) * np.outer(flat, flat)
-            reach = poses[:, root + 1 : root + 3] - poses[:, root, None]
-            poses[:, root + 1 : root + 3] += np.nan_to_num(reach) @ warp.astype(np.float32)
-        shift = (
-            rng.normal(0, _JOINT_SHIFT, (JOINT_COUNT, 3))
-            * flat
-            * np.nan_to_num(torso_length(poses[0]))
-        )
-        view = np.eye(3) + rng.normal(0, _VIEW_WARP, (3, 3)) * np.outer(flat, flat)
-        if flat.all():
-            yaw = rng.normal(0, _YAW)
-            view = view @ [[np.cos(yaw), 0, np.sin(yaw)], [0, 1, 0], [-np.sin(yaw), 0, np.cos(yaw)]]
-        return replace(take, poses=((poses + shift) @ view).astype(np.float32))
-
-    def _spoil(self, take: Take) -> Take:
-        """Sensor noise, and now and then a desk that hides the legs, or a limb out of view."""
-        take, luck = self.jitter(take), self._rng.random()
-        if luck < 0.06:
-            take.poses[:, [TORSO, PELVIS, *range(LEFT_HIP, JOINT_COUNT)]] = np.nan
-        elif luck < 0.09:
-            take.poses[:, [LEFT_HIP + 1, LEFT_HIP + 2, LEFT_HIP + 4, LEFT_HIP + 5]] = np.nan
-        elif luck < 0.15:
-            root = LEFT_SHOULDER + 3 * self._rng.integers(4)
-            take.poses[:, root + 1 : root + 3] = np.nan
-        return take
+def montage(takes: Sequence[Take], clock: Clock, rng: Generator) -> Iterator[Take]:
+    """Endless streams, in which every step of `takes` occurs equally often."""
+    singles, steps = [piece for take in takes for piece in take.pieces()], sum(map(len, takes))
+    fidgeting = _FIDGETING / (len({act.action for take in takes for act in take.acts}) or 1) ** 2
+    while True:
+        pieces = [piece for take in takes for piece in _cut(take, rng)]
+        for make, share in ((keep_still, _STILL), (fidget, fidgeting), (_repeat, _REPEATED)):
+            wanted = share * steps
+            while wanted > 0:
+                made = make(singles[rng.integers(len(singles))], clock, rng)
+                pieces += [made] * (rng.random() * len(made) < wanted)
+                wanted -= len(made)
+        order = rng.permutation(len(pieces))
+        for chain in np.split(order, np.flatnonzero(rng.random(len(order) - 1) < 0.5) + 1):
+            varied = [reshape(retime(pieces[i], clock, rng), clock, rng) for i in chain]
+            yield spoil(splice(varied, clock, rng, pauses=0.5), clock, rng)
 
 
-def _is_posed(take: Take, step: int) -> bool:
-    """Whether `step` is in an action that consists of holding a pose, which is then not idle."""
-    for act in take.acts:
-        if act.start <= step < act.stop:
-            sway = np.nan_to_num(take.poses[act.start : act.stop] - take.poses[step])
-            return bool(np.abs(sway).mean(axis=0).max() < _HELD * torso_length(take.poses[step]))
-    return False
+def splice(
+    takes: Sequence[Take], clock: Clock, rng: Generator, *, pauses: float, glide: float = 0.6
+) -> Take:
+    """One stream of `takes` in turn. The person moves from each to the next within `glide`
+    seconds, and keeps still on either side with the chance `pauses`."""
+
+    def pause(take: Take, poses: Floats, step: int) -> Floats:
+        wanted = rng.random() < pauses and not is_posed(take, step)
+        return np.repeat(poses[step, None], wanted * clock.steps(rng.random()), axis=0)
+
+    blocks: list[Floats] = []
+    acts: list[Act] = []
+    for take in takes:
+        poses = take.poses
+        if blocks:
+            last = blocks[-1][-1]
+            poses = _aligned(poses, last)
+            share = np.linspace(0, 1, clock.steps(rng.uniform(0, glide)) + 1, dtype=np.float32)
+            blocks.append(last + share[1:-1, None, None] * (poses[0] - last))
+        blocks.append(pause(take, poses, 0))
+        at = sum(map(len, blocks))
+        acts += [replace(act, start=act.start + at, stop=act.stop + at) for act in take.acts]
+        blocks.append(np.concatenate([poses, pause(take, poses, len(poses) - 1)]))
+    return replace(takes[0], poses=np.concatenate(blocks), acts=tuple(acts), activity=0)
+
+
+def _cut(take: Take, rng: Generator) -> list[Take]:
+    first, *inner, last = take.seams()
+    seams = [first, *(seam for seam in inner if rng.random() < _CUT), last]
+    return [take.cut(start, stop) for start, stop in pairwise(seams)]
+
+
+def _repeat(piece: Take, clock: Clock, rng: Generator) -> Take:
+    """The piece's action, three times back to back, if it ends about where it began."""
+    if not piece.acts or is_posed(piece, max(piece.acts[0].start, 0)):
+        return piece
+    start, stop = min(act.start for act in piece.acts), max(act.stop for act in piece.acts)
+    action = piece.cut(max(start, 0), stop)
+    gap = np.nan_to_num(_aligned(action.poses, action.poses[-1])[0] - action.poses[-1])
+    if not np.abs(gap).max() < 0.5 * torso_length(action.poses[0]):
+        return piece
+    return splice([action] * 3, clock, rng, pauses=0, glide=0.15)
 
 
 def _aligned(poses: Floats, target: Floats) -> Floats:

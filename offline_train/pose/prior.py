@@ -17,7 +17,8 @@ from stream.hierarchy.jit import padded
 _SHARPNESS = 6.0  # lost by a step at the mean distance from its poselet
 _POSELET_SHARE = 0.1  # of their usual say, which poselets keep beside the networks
 _STICKINESS = 0.5  # for keeping the same poselet
-_NEXT_PHASE, _BEGIN, _STRAIGHT_ON = -2.0, -6.0, -7.0  # the last goes from one action to the next
+_NEXT_PHASE, _SKIP = -2.0, -7.0
+_BEGIN, _STRAIGHT_ON = -7.0, -8.0  # from idle, and from another action
 _OUT_OF_SCRIPT = 3.0  # a step, for an action that the activity never holds
 _IN_SCRIPT = _IN_ORDER = 2.0  # a step
 
@@ -43,8 +44,12 @@ def count_weights(
     share = _POSELET_SHARE if evidence else 1.0
     source, target = graph.edge_source, graph.edge_target
     gamma = np.select(
-        [source == target, (graph.phase[target] > 0) | (graph.action[target] == IDLE)],
-        [0, _NEXT_PHASE],
+        [
+            source == target,
+            (source == target - 2) & (graph.phase[target] > 1),
+            (graph.phase[target] > 0) | (graph.action[target] == IDLE),
+        ],
+        [0, _SKIP, _NEXT_PHASE],
         np.where(graph.action[source] == IDLE, _BEGIN, _STRAIGHT_ON),
     )
     fields = (

@@ -11,7 +11,7 @@ from offline_train.pose.takes import Take, trailing
 from stream.core.arrays import Flags, Floats, Ints
 from stream.hierarchy.decoder import NEUTRAL, Decoding, Energy
 from stream.hierarchy.descriptor import LIMBS
-from stream.hierarchy.energy import IDLE, Graph, Observations, Weights
+from stream.hierarchy.energy import IDLE, Graph, Observations, Weights, fewest_steps
 from stream.hierarchy.jit import kernel
 from stream.hierarchy.model import PoseModel
 from stream.hierarchy.viterbi import ACTIONLET, FORBIDDEN, POSELET
@@ -56,7 +56,7 @@ def _allowed(take: Take, model: PoseModel) -> Flags:
         near = np.abs(step - middle) <= slack + 0.9 * duration / phases
         depth = np.minimum(step - act.start, act.stop - step)  # negative outside the act
         allowed[:, own] |= near & (depth >= -slack)
-        if duration >= phases:
+        if duration >= fewest_steps(phases):
             allowed[:, graph.limb_bounds[list(act.limbs)]] &= depth <= min(slack, duration / 4)
     return allowed
 

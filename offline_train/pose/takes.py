@@ -11,6 +11,7 @@ from stream.core.arrays import Flags, Floats, Ints
 from stream.core.skeleton import PARTS
 from stream.hierarchy.clock import resample_track
 from stream.hierarchy.descriptor import LIMBS, SPEED, Describer
+from stream.hierarchy.energy import fewest_steps
 
 IGNORED = -1
 
@@ -67,6 +68,14 @@ class Clock:
     rate: float
     dimensions: int
 
+    @property
+    def axes(self) -> Flags:
+        """Which of x, y and z are in use."""
+        return np.arange(3) < self.dimensions
+
+    def steps(self, seconds: float) -> int:
+        return max(round(seconds * self.rate), 1)
+
     def describe(self, take: Take) -> tuple[Floats, Flags]:
         return Describer(self.rate, self.dimensions)(take.poses)
 
@@ -111,8 +120,8 @@ def phase_targets(take: Take, phases: int, delay: int) -> Ints:
     targets = np.zeros((len(take), LIMBS), np.int32)
     for act in take.acts:
         duration = act.stop - act.start
-        phase = np.arange(duration) * phases // duration
-        codes = 1 + act.action * phases + phase if duration >= phases else IGNORED
+        phase = (2 * np.arange(duration) + 1) * phases // (2 * duration)
+        codes = 1 + act.action * phases + phase if duration >= fewest_steps(phases) else IGNORED
         targets[act.start : act.stop, act.limbs] = np.reshape(codes, (-1, 1))
     return targets[trailing(len(take), delay)]
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from offline_train.pose.actionlets import find_actionlets
-from offline_train.pose.calibration import calibrate, prior_calibration, set_activity_bar
+from offline_train.pose.activity_bar import set_activity_bar
+from offline_train.pose.calibration import calibrate, prior_calibration
 from offline_train.pose.ensemble import fit_networks
 from offline_train.pose.folds import assign_folds
 from offline_train.pose.lessons import held_out_lessons

@@ -14,6 +14,7 @@ def endpoint(address: str) -> str:
     """The ZeroMQ endpoint for `tcp://HOST:PORT`, where no host means loopback."""
     match = re.fullmatch(r"tcp://([^/@\s]*):([0-9]{1,5})", address)
     if not match or not 0 < int(match[2]) < 2**16:
+        address = re.sub(r"//.*@", "//", address)  # a camera's URL may hold a password
         raise InputError(
             f"{address!r} is not a bus address; write it like tcp://{_LOOPBACK}:5601, "
             "with a port from 1 to 65535"

@@ -33,5 +33,5 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # end open actions, as on Ctrl-C
     try:
         app(prog_name="actionstream")
-    except InputError as error:
+    except (InputError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -37,6 +37,7 @@ def run(
         loaded = map(stream.load_model, models)
         engine = stream.Engine(*loaded, lag=lag, window=window, min_score=min_score)
         if publisher and not is_address(sources[0]):
+            print(f"Waiting for a subscriber on {address}.", file=sys.stderr)
             publisher.wait_for_subscriber()  # a file would be over before anyone could join
         for source in sources:
             if len(sources) > 1 and not as_json:

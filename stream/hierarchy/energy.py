@@ -17,6 +17,11 @@ _LEAST_BELIEF = 2e-3  # so that one bad step cannot veto an action
 _DOUBT = 0.12  # beliefs below this add nothing to an activity, however long they last
 
 
+def fewest_steps(phases: int) -> int:
+    """The length of the shortest path through an action."""
+    return phases // 2 + 1
+
+
 class Graph(NamedTuple):
     """The actionlets, sorted by limb, and which may follow which. Actions count from 1."""
 
@@ -37,10 +42,15 @@ class Graph(NamedTuple):
 
     @classmethod
     def connect(cls, limb: Ints, action: Ints, phase: Ints, phases: int) -> "Graph":
-        """Phases follow in order. From the last, or from idle, any action may begin."""
+        """Phases follow in order, and a quick performer may skip one at a time.
+
+        From the last phase, or from idle, any action may begin.
+        """
         exits = (phase == phases - 1) | (action == IDLE)
         sources = [
-            [a, a - 1] if phase[a] else np.union1d(np.flatnonzero(exits & (limb == limb[a])), [a])
+            a - np.arange(min(phase[a], 2) + 1)
+            if phase[a]
+            else np.union1d(np.flatnonzero(exits & (limb == limb[a])), [a])
             for a in range(len(action))
         ]
         fields = (
@@ -111,13 +121,20 @@ def observe(
                 x[-1] += x[i] * x[i]
             if not visible[t, limb]:
                 continue
-            for code in range(evidence.shape[2]):
-                p, action = beliefs[t, limb, code], (code + phases - 1) // phases
-                if p > 0:
-                    evidence[t, limb, code] = np.log(1 + p / least)
-                    belief[t, limb, action] += p
-            for action in range(actions + 1):
-                presence[t, action] = max(presence[t, action], belief[t, limb, action] - _DOUBT)
+            belief[t, limb, IDLE] = beliefs[t, limb, IDLE]
+            evidence[t, limb, IDLE] = np.log(1 + beliefs[t, limb, IDLE] / least)
+            for action in range(1, actions + 1):
+                first, total, top = 1 + (action - 1) * phases, np.float32(0), np.float32(0)
+                for code in range(first, first + phases):
+                    total, top = total + beliefs[t, limb, code], max(top, beliefs[t, limb, code])
+                # The likeliest phase stands for the whole action, or idle, which has no phases
+                # to divide its belief between, would win whenever the phase is in doubt.
+                for code in range(first, first + phases if total > least / 4 else first):
+                    evidence[t, limb, code] = np.log(
+                        1 + beliefs[t, limb, code] * total / top / least
+                    )
+                belief[t, limb, action] = total
+                presence[t, action] = max(presence[t, action], total - _DOUBT)
         presence[t, IDLE] = 1
         for action in range(remembered):
             history[t, action] = memory[1, action]

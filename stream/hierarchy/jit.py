@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
@@ -28,6 +29,15 @@ def kernel(function: Function) -> Function:
 def padded(count: int) -> int:
     """`count`, rounded up to whole vectors."""
     return -(-count // WIDTH) * WIDTH
+
+
+def aligned(values: Floats) -> Floats:
+    """A copy that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(values.size + WIDTH, np.float32)
+    start = -room.ctypes.data // room.itemsize % WIDTH
+    copy = room[start : start + values.size].reshape(values.shape)
+    copy[...] = values
+    return copy
 
 
 if TYPE_CHECKING:
@@ -108,8 +118,17 @@ else:
 @kernel
 def affine(x: Floats, weights: Floats, out: Floats) -> None:
     """out (N,) = x (M,) @ weights[:M] + weights[M], where N is a whole number of vectors."""
+    # Most inputs after a ReLU are 0. Skipping their rows saves memory traffic, the real limit.
+    rows, count = np.zeros(len(x) + 4, np.uint32), 0
+    values = np.zeros(len(x) + 4, np.float32)
+    for row in range(len(x)):
+        rows[count], values[count] = row, x[row]
+        count += x[row] != 0
     for column in range(0, len(out), WIDTH):
-        total = load(weights, (len(x), column))
-        for row in range(len(x)):
-            total = total + spread(x[row]) * load(weights, (row, column))
-        store(out, (column,), total)
+        a, b, c, d = load(weights, (len(x), column)), spread(0), spread(0), spread(0)
+        for i in range(0, count, 4):  # four sums, so that none waits for another
+            a = a + spread(values[i]) * load(weights, (rows[i], column))
+            b = b + spread(values[i + 1]) * load(weights, (rows[i + 1], column))
+            c = c + spread(values[i + 2]) * load(weights, (rows[i + 2], column))
+            d = d + spread(values[i + 3]) * load(weights, (rows[i + 3], column))
+        store(out, (column,), (a + b) + (c + d))

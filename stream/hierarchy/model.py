@@ -17,13 +17,13 @@ _HISTORY_SECONDS = 3.0  # how long an action counts as having come before anothe
 
 
 class Calibration(NamedTuple):
-    """Logistic weights that turn each kind of event's cues into its score, and the margins by
-    which labels usually reach past a decoded action."""
+    """What turns best paths into events, fitted on held-out recordings."""
 
-    start: Doubles
+    start: Doubles  # logistic weights on a candidate's cues, then an offset for each action
     end: Doubles
-    activity: Doubles
-    margins: Doubles  # (before, after) x (always, for each missing share of the usual length)
+    activity: Doubles  # logistic weights on a verdict's cues
+    margins: Doubles  # (2, 2): how far labels reach before and after, by [1, shortfall]
+    early: Doubles  # (1,): the score from which a start is sent while its action is young
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ from stream.hierarchy.decoder import Energy
 from stream.hierarchy.descriptor import LIMBS, MOTION
 from stream.hierarchy.energy import IDLE, Graph, Weights
 from stream.hierarchy.evidence import Networks, layer_shapes
-from stream.hierarchy.jit import padded
+from stream.hierarchy.jit import aligned, padded
 from stream.hierarchy.model import ACTION_CUES, ACTIVITY_CUES, Calibration, PoseModel
 
 _PLAIN_FIELDS = (
@@ -77,6 +77,7 @@ def _assemble(name: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]
     members, hidden = len(arrays["encode"]), padded(arrays["encode"].shape[3])
     layers = layer_shapes(hidden, padded(1 + len(actions) * phases))
     chains, remembered = padded(len(activities) + 1), len(actions) * (arrays["order"].shape[1] > 1)
+    networks = map(array, Networks._fields, ((members, *each) for each in layers))
     weights = Weights(
         array("poselet", (LIMBS, size + 1, padded(poselets))),
         array("beta", (count, poselets)),
@@ -98,13 +99,14 @@ def _assemble(name: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]
         durations=durations,
         combinations=combinations,
         projection=array("projection", (LIMBS, MOTION.stop + 1, size)),
-        networks=Networks(*map(array, Networks._fields, ((members, *each) for each in layers))),
+        networks=Networks._make(map(aligned, networks)),
         energy=Energy.of(graph, weights),
         calibration=Calibration(
             array("start", (ACTION_CUES + len(actions),), np.float64),
             array("end", (ACTION_CUES + len(actions),), np.float64),
             array("activity", (ACTIVITY_CUES,), np.float64),
             array("margins", (2, 2), np.float64),
+            array("early", (1,), np.float64),
         ),
         provenance=dict(header["provenance"]),
     )

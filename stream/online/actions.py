@@ -13,8 +13,7 @@ from stream.online.candidates import Candidate, merge
 from stream.online.context import Context
 from stream.online.timeline import Run, Timeline, find_runs
 
-# Gestures that begin alike cannot be told apart early, so a start waits until it is this likely.
-_EARLY_SCORE = 0.75
+_LATE_DISCOUNT = 0.2  # off the early score, by the time an action has its usual length
 _PATIENCE = 0.4  # seconds for which the best path may drop a started action before it is cancelled
 MEMORY = 20.0  # seconds of a long action that its score is judged on
 _AFTERTHOUGHT = 1.0  # seconds after its end in which an action can still be found
@@ -42,6 +41,7 @@ class ActionReporter:
         self._context, self._model, self._origin = context, context.model, origin
         self._start_weights = self._model.calibration.start.tolist()
         self._end_weights = self._model.calibration.end.tolist()
+        self._early = float(self._model.calibration.early[0])
         self._memory = round(MEMORY * self._model.rate)
         self._afterthought = round(_AFTERTHOUGHT * self._model.rate)
         self._spent = np.zeros((LIMBS, len(self._model.actions) + 1))
@@ -49,7 +49,7 @@ class ActionReporter:
         self._started: list[_Started] = []
         self._committed = -1
         self.candidates: list[Candidate] = []  # as of the last commit
-        self.idle_steps = math.inf  # since the last in a started action
+        self._last_ended = -math.inf
 
     def advance(self, timeline: Timeline, commit: int, newest: int, now: float) -> list[Event]:
         """Commit every step up to `commit`."""
@@ -59,7 +59,6 @@ class ActionReporter:
             self.candidates = self._find(timeline, newest)
             if self.candidates or self._started:
                 events += self._reconcile(now, None)
-            self.idle_steps = 0 if events or self._started else self.idle_steps + 1
         return events
 
     def close(self, timeline: Timeline, newest: int, now: float, cut: Cut) -> list[Event]:
@@ -68,10 +67,15 @@ class ActionReporter:
         self.candidates = [each._replace(over=True) for each in self._find(timeline, newest)]
         return events + self._reconcile(now, cut)
 
+    @property
+    def idle_steps(self) -> float:
+        """How many have been committed since an action was last under way."""
+        return 0 if self._started else self._committed - self._last_ended
+
     def is_sure_of(self, limb: int) -> bool:
         """Whether the limb is in a started action that still looks right."""
         return any(
-            limb in each.latest.limbs and each.latest.score(self._start_weights) >= _EARLY_SCORE
+            limb in each.latest.limbs and each.latest.score(self._start_weights) >= self._early
             for each in self._started
         )
 
@@ -100,8 +104,7 @@ class ActionReporter:
 
         for candidate in candidates:
             score = candidate.score(self._end_weights if candidate.over else self._start_weights)
-            likely = score >= max(self._context.min_score, 0 if candidate.over else _EARLY_SCORE)
-            if likely and self._is_free(candidate):
+            if score >= self._needed_score(candidate) and self._is_free(candidate):
                 number = next(self._context.ids)
                 started = _Started(number, candidate, candidate.start, self._committed)
                 self._started.append(started)
@@ -110,6 +113,13 @@ class ActionReporter:
                 if candidate.over:
                     events.append(self._end(started, now, cut))
         return events
+
+    def _needed_score(self, candidate: Candidate) -> float:
+        """Gestures that begin alike cannot be told apart early, so a young one must be likelier."""
+        usual = self._model.durations[candidate.action - 1] * self._model.rate
+        ripeness = min(max(2 * (candidate.stop - candidate.start) / usual - 1, 0), 1)
+        needed = 0 if candidate.over else self._early - _LATE_DISCOUNT * ripeness
+        return max(needed, self._context.min_score)
 
     def _is_free(self, candidate: Candidate) -> bool:
         """Whether no started action has its limbs, and no end just sent has claimed its steps."""
@@ -121,6 +131,7 @@ class ActionReporter:
 
     def _end(self, started: _Started, now: float, cut: Cut | None) -> End:
         self._started.remove(started)
+        self._last_ended = self._committed
         latest, min_score = started.latest, self._context.min_score
         score = latest.score(self._end_weights)
         start, end = self._extent(started)

@@ -13,6 +13,8 @@ from stream.hierarchy.model import PoseModel
 from stream.online.candidates import probability
 from stream.online.context import Context
 
+STILLNESS = 0.05  # the energy a step that an activity must gain, or it is taken for noise
+_NO_CUES = (0.0, 0.0, 1.0)
 _HOLD = 0.6  # seconds for which a new leader must last before it is reported
 _CLEAR_SCORE = 0.6
 
@@ -25,15 +27,17 @@ class Verdict(NamedTuple):
     cues: tuple[float, ...]
 
     @classmethod
-    def of(cls, energies: Doubles, model: PoseModel) -> "Verdict":
+    def of(cls, energies: Doubles, steps: int, model: PoseModel) -> "Verdict":
+        """From each chain's energy over `steps` steps."""
         values = energies[: len(model.activities) + 1].tolist()
         leader = activity = values.index(max(values))
         ranked = sorted(values[1:] if len(values) > 2 else values)
         # Where each activity is a single action, there is no script to miss: any action fits.
-        if model.activities == model.actions and len(values) > 2 and ranked[-1] - ranked[0] > 1:
+        single = model.activities == model.actions and len(values) > 2
+        if single and ranked[-1] - ranked[0] > STILLNESS * steps:
             activity = values.index(ranked[-1])
         if activity == NEUTRAL:
-            return cls(leader, activity, (0.0, 0.0, 1.0))
+            return cls(leader, activity, _NO_CUES)
         lead = (ranked[-1] - ranked[-2]) / (model.window * model.rate)
         return cls(leader, activity, (1.0, math.log(lead + 0.01), 0.0))
 
@@ -47,35 +51,34 @@ class ActivityReporter:
 
     def __init__(self, context: Context, window: float) -> None:
         self._context, self._model = context, context.model
-        steps = None if math.isinf(window) else max(round(window * self._model.rate), 1) + 1
-        self._totals = deque([np.zeros(self._model.energy.weights.alpha.shape[2])], steps)
+        steps = max(round(min(window * self._model.rate, 1e9)), 1)
+        self._totals = deque([np.zeros(self._model.energy.weights.alpha.shape[2])], steps + 1)
         self._weights = self._model.calibration.activity.tolist()
         self._reported: str | None = None
         self._held = 0
-        self.verdict = Verdict.of(self._totals[0], self._model)
+        self.verdict = Verdict(NEUTRAL, NEUTRAL, _NO_CUES)
 
-    def push(self, totals: Doubles, now: float, idle_steps: float) -> list[Event]:
-        """Take one more step. `idle_steps` have passed since an action was last reported."""
+    def push(self, totals: Doubles) -> None:
+        """Take each chain's best energy after one more step."""
         self._totals.append(totals.copy())
-        previous, self.verdict = self.verdict, Verdict.of(totals - self._totals[0], self._model)
-        self._held = self._held + 1 if self.verdict.activity == previous.activity else 0
-        unfounded = self.verdict.activity != NEUTRAL and idle_steps >= len(self._totals)
-        if unfounded or self._held < _HOLD * self._model.rate:
-            return []
-        return self.report(now, _CLEAR_SCORE)
+        verdict = Verdict.of(totals - self._totals[0], len(self._totals) - 1, self._model)
+        self._held = self._held + 1 if verdict.activity == self.verdict.activity else 0
+        self.verdict = verdict
 
-    def report(self, now: float, needed: float = 0.0) -> list[Event]:
-        """The leader, if it is news and likely enough."""
-        label = self.verdict.label(self._model)
-        if label == self._reported:
+    def report(self, now: float, idle_steps: float, *, final: bool = False) -> list[Event]:
+        """The verdict, if it is news, has lasted and is likely enough; if `final`, less patiently.
+
+        An activity is what actions add up to, so none is reported without one in the window.
+        """
+        verdict = self.verdict
+        if idle_steps >= len(self._totals):
+            verdict = Verdict(NEUTRAL, NEUTRAL, _NO_CUES)
+        elif self._held < _HOLD * self._model.rate and not final:
             return []
-        score = probability(self._weights, self.verdict.cues)
-        if label is not None and score < max(needed, self._context.min_score):
+        if (label := verdict.label(self._model)) == self._reported:
+            return []
+        score = probability(self._weights, verdict.cues)
+        if label and score < max(0 if final else _CLEAR_SCORE, self._context.min_score):
             return []
         self._reported = label
         return [Activity(**self._context.stamp(now, score), label=label)]
-
-    def withdraw(self, now: float) -> list[Event]:
-        """Someone who has left is doing nothing."""
-        reported, self._reported = self._reported, None
-        return [Activity(**self._context.stamp(now, 1.0), label=None)] if reported else []

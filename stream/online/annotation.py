@@ -17,7 +17,7 @@ from stream.hierarchy.energy import Observations
 from stream.hierarchy.model import Observer, PoseModel
 from stream.online.actions import ActionReporter, Cut
 from stream.online.activity import Verdict
-from stream.online.context import Context, check_dimensions, check_min_score
+from stream.online.context import Context, check_dimensions, check_options
 from stream.online.timeline import Timeline
 
 _BATCH = 1024  # steps described at once
@@ -45,7 +45,7 @@ class Annotation:
 def annotate_tracks(
     tracks: Sequence[Track], *models: PoseModel, source: str = "", min_score: float = MIN_SCORE
 ) -> Annotation:
-    check_min_score(min_score)
+    check_options(models, min_score)
     now = max((float(track.times[-1]) for track in tracks if len(track.times)), default=0.0)
     ids, actions, activities = count(), [], []
     for track in tracks:
@@ -66,12 +66,12 @@ def _annotate(track: Track, context: Context, now: float) -> tuple[str | None, i
         seen = observe_all(model, poses)
         decoding = Decoding(model.energy, seen)
         energies, steps = energies + decoding.energies, steps + len(poses)
-        path = decoding.path(Verdict.of(decoding.energies, model).leader)
+        path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
         timeline = Timeline(path, seen.belief, seen.visible)
         cut = Cut("person_lost" if now - last_seen > MAX_GAP else "stream_ended", last_seen)
         events = ActionReporter(context, origin).close(timeline, len(poses) - 1, now, cut)
         ends += [e for e in events if isinstance(e, End) and e.reason != "cancelled"]
-    return Verdict.of(energies, model).label(model), steps, ends
+    return Verdict.of(energies, steps, model).label(model), steps, ends
 
 
 def observe_all(model: PoseModel, poses: Floats) -> Observations:

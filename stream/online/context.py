@@ -1,6 +1,6 @@
 """What all events about one person have in common, and the checks on it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,9 @@ class Context:
         return common | {"time": now, "score": round(score, 3)}
 
 
-def check_min_score(min_score: float) -> None:
+def check_options(models: Sequence[object], min_score: float) -> None:
+    if not (models and all(isinstance(model, PoseModel) for model in models)):
+        raise InputError("give one or more models, as stream.load_model(path) returns them")
     if not 0 <= min_score <= 1:
         raise InputError(f"the minimum score is a probability from 0 to 1, not {min_score}")
 

@@ -15,7 +15,7 @@ from stream.core.skeleton import JOINTS
 from stream.hierarchy.clock import MAX_GAP, Resampler, has_joints
 from stream.hierarchy.model import Observer, PoseModel
 from stream.online.actions import Cut
-from stream.online.context import Context, check_dimensions, check_min_score
+from stream.online.context import Context, check_dimensions, check_options
 from stream.online.person import PersonDecoder
 
 
@@ -36,13 +36,11 @@ class Engine:
         window: float | None = None,
         min_score: float = MIN_SCORE,
     ) -> None:
-        if not models:
-            raise InputError("an engine needs a model; get one from stream.load_model")
         if not lag >= 0:
             raise InputError(f"the lag must be 0 seconds or more, not {lag}")
         if window is not None and not window > 0:
             raise InputError(f"the window must be over 0 seconds, not {window}")
-        check_min_score(min_score)
+        check_options(models, min_score)
         self.source = source
         self._models, self._lag, self._window, self._min_score = models, lag, window, min_score
         self._ids: Iterator[int] = count()
@@ -62,6 +60,11 @@ class Engine:
         seen = [each for each in frame.skeletons if has_joints(each.joints)]
         for skeleton in seen:
             check_dimensions(self._models, skeleton.joints.shape[1], self.source)
+        if len(seen) > 1 and len({skeleton.person for skeleton in seen}) < len(seen):
+            raise InputError(
+                f"{self.source or 'frame'}: two skeletons at time {now} are the same person; "
+                "give each a `person` number of its own"
+            )
         self._now = now
 
         events: list[Event] = []

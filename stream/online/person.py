@@ -44,7 +44,7 @@ class PersonDecoder:
         viterbi.push(seen)
         path, belief, visible = self._timeline
         belief[step % len(path)], visible[step % len(path)] = seen.belief[0], seen.visible[0]
-        news = self.activity.push(viterbi.trellis.total, now, self.actions.idle_steps)
+        self.activity.push(viterbi.trellis.total)
 
         oldest = max(step - len(viterbi.trellis.score) + 1, 0)
         graph, weights = viterbi.energy.graph, viterbi.energy.weights
@@ -55,13 +55,15 @@ class PersonDecoder:
             self._chains[limb] = chain = chain if stays else leader
             settled = step - 1 if stays else -1
             trace(viterbi.trellis, graph, weights, chain, limb, path, step, oldest, -1, settled)
-        return self.actions.advance(self._timeline, step - self._lag, step, now) + news
+        events = self.actions.advance(self._timeline, step - self._lag, step, now)
+        return events + self.activity.report(now, self.actions.idle_steps)
 
     def close(self, now: float, cut: Cut) -> list[Event]:
         newest = self._viterbi.steps - 1
         events = self.actions.close(self._timeline, newest, now, cut)
-        lost = cut.reason == "person_lost"
-        return events + (self.activity.withdraw(now) if lost else self.activity.report(now))
+        # Someone who has left is doing nothing.
+        idle_steps = math.inf if cut.reason == "person_lost" else self.actions.idle_steps
+        return events + self.activity.report(now, idle_steps, final=True)
 
     def _deepen(self, rows: int) -> None:
         """A long lag takes its memory only as the stream comes to need it."""
