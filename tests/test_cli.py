@@ -140,7 +140,7 @@ def test_the_demo_recognises_every_routine(start):
         ("head_x,head_y\n1,2\n", "time"),
         ("time,head_x,head_y\n0,1,2\n0.1,one,2\n", "line 3"),
         ("time,head_x,head_y\n0.5,1,2\n0.1,1,2\n", "line 3"),
-        ("time,head_x,head_y\n0,1,2\n", "the poses are 2D"),
+        ("time,left_hip_x,left_hip_y,left_knee_x,left_knee_y\n0,1,2,1,3\n", "the poses are 2D"),
     ],
 )
 def test_a_bad_pose_file_gets_one_message(start, model_file, tmp_path, text, message):

@@ -20,8 +20,9 @@ def dataset(tmp_path):
     """Two-second files: `a` and `b` show person 3, and `pair` shows 3 and 5."""
     (tmp_path / "poses").mkdir()
     for name, people in {"a": [3], "b": [3], "pair": [3, 5]}.items():
-        rows = "".join(f"{i / 10},{person},1,2\n" for i in range(20) for person in people)
-        (tmp_path / f"poses/{name}.csv").write_text("time,person,head_x,head_y\n" + rows)
+        rows = "".join(f"{i / 10},{person},1,2,1,3\n" for i in range(20) for person in people)
+        header = "time,person,left_hip_x,left_hip_y,left_knee_x,left_knee_y\n"
+        (tmp_path / f"poses/{name}.csv").write_text(header + rows)
 
     def dataset(recordings=RECORDINGS, labels=LABELS):
         (tmp_path / "recordings.csv").write_bytes(recordings.encode())

@@ -69,6 +69,12 @@ def test_repeats_are_counted_apart(model):
     assert_performed(replay(perform(cues, seed=502), Engine(model)), cues)
 
 
+def test_a_quick_performer_is_understood(model):
+    track = perform(CUES, seed=513, fps=20)
+    events = replay(Track(track.times / 1.6, track.joints), Engine(model))
+    assert_performed(events, [replace(c, start=c.start / 1.6, end=c.end / 1.6) for c in CUES])
+
+
 def test_two_arms_merge_only_as_training_showed(model):
     cues = [Cue("wave", LEFT, 1.0, 3.0), Cue("wave", RIGHT, 1.0, 3.0)]
     ends = finished(replay(perform(cues, seed=503), Engine(model)))
@@ -84,7 +90,9 @@ def test_an_action_may_go_on_far_longer_than_in_training(model):
 
 
 def test_a_still_person_causes_no_event(model):
-    assert replay(perform([], seed=505, duration=60), Engine(model)) == []
+    track = perform([], seed=505, duration=60)
+    assert replay(track, Engine(model)) == []
+    assert annotate_tracks([track], model).activity is None
 
 
 def test_a_seated_person_works_with_arms_alone(model):
@@ -192,6 +200,8 @@ def test_a_refused_frame_changes_nothing(model):
             engine.push(Frame(time - 1))
         with pytest.raises(InputError, match="poses are 2D, but the model figure"):
             engine.push(Frame(time + 5, (Skeleton(joints[:, :2]),)))
+        with pytest.raises(InputError, match="are the same person"):
+            engine.push(Frame(time + 5, (Skeleton(joints), Skeleton(joints))))
     assert events + engine.finish() == replay(track, Engine(model, source="lab"))
 
 
@@ -201,6 +211,11 @@ def test_a_refused_frame_changes_nothing(model):
 def test_bad_options_are_refused(model, option):
     with pytest.raises(InputError, match=f"not {next(iter(option.values()))}"):
         Engine(model, **option)
+
+
+def test_a_path_is_no_model(model_file):
+    with pytest.raises(InputError, match="load_model"):
+        Engine(model_file)
 
 
 def test_each_model_names_its_events(model):

@@ -1,5 +1,6 @@
 import errno
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,11 +10,22 @@ from hypothesis import strategies as st
 import stream
 from stream import InputError
 from stream.core.model_file import read_model_file, write_model_file
+from stream.online.annotation import annotate_tracks
+from stream.sources.performer import perform, routine
 
 
 def test_saving_a_loaded_model_gives_the_same_bytes(model, model_file, tmp_path):
     stream.save_model(model, tmp_path / "copy.model")
     assert (tmp_path / "copy.model").read_bytes() == model_file.read_bytes()
+
+
+def test_a_stored_format_1_model_still_recognises():
+    """Never regenerate this file: it stands for the models that users keep."""
+    model = stream.load_model(Path(__file__).with_name("format_1.model"))
+    cues = routine("truce", seed=77)
+    found = annotate_tracks([perform(cues, seed=77)], model)
+    assert found.activity == "truce"
+    assert [(a.label, a.parts) for a in found.actions] == [(c.label, c.parts) for c in cues]
 
 
 def test_info_tells_labels_settings_and_training(model):

@@ -74,6 +74,38 @@ def test_a_model_of_one_action_does_not_see_it_everywhere(labelled):
     assert [(e.parts, round(e.start)) for e in ends] == [(RIGHT, 6)]
 
 
+def test_a_held_pose_is_an_action_and_standing_is_not():
+    def hand_up(seed):
+        track = perform([Cue("wave", RIGHT, 0.0, 2.0)], seed=seed)
+        still = np.repeat(track.joints[30:31], 60, axis=0)
+        return Recording(str(seed), Track(track.times[:60], still), activity="hand_up")
+
+    model = train([hand_up(seed) for seed in range(6)], QUICK)
+    track = perform([Cue("wave", RIGHT, 3.0, 5.0)], seed=52, duration=9)
+    frames = np.r_[0:120, np.full(60, 120), 120:270]
+    events = replay(Track(np.arange(330) / 30, track.joints[frames]), Engine(model))
+    [end] = [e for e in events if e.type == "end" and e.reason != "cancelled"]
+    assert (end.start, end.end) == pytest.approx((3.5, 6.5), abs=0.8)
+
+
+def test_a_label_that_cannot_be_learned_is_named_and_spoils_no_other(recordings, strangers, caplog):
+    first = replace(recordings[0], intervals=(*recordings[0].intervals, Interval("blip", 0, 0.08)))
+    model = train([first, *recordings[1:]], QUICK)
+    assert "'blip' is seldom found" in caplog.text and caplog.text.count("seldom") == 1
+    assert evaluate(strangers, model).events.f1 > 0.95
+
+
+def test_a_model_trained_at_a_desk_works_on_a_whole_body(recordings, strangers):
+    def arms_only(recording, hidden):
+        joints = recording.track.joints.copy()
+        joints[:, hidden] = np.nan
+        intervals = tuple(each for each in recording.intervals if each.label != "kick")
+        return replace(recording, track=Track(recording.track.times, joints), intervals=intervals)
+
+    model = train([arms_only(each, [2, 3, *range(10, 16)]) for each in recordings], QUICK)
+    assert evaluate([arms_only(each, []) for each in strangers], model).events.f1 > 0.95
+
+
 def test_one_recording_is_enough(recordings):
     model = train(recordings[:1], QUICK)
     assert evaluate(recordings[:1], model).events.f1 == 1

@@ -11,7 +11,7 @@ from stream.hierarchy.energy import IDLE
 from stream.hierarchy.model import PoseModel
 from stream.online.activity import STILLNESS
 
-_SAFETY = 0.3
+_SAFETY = 1.0  # nats a step of action: a stranger's activity may fit worse than any lesson's
 
 
 def set_activity_bar(model: PoseModel, lessons: Sequence[Lesson]) -> PoseModel:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from itertools import islice
 from threading import Event
 
 import numpy as np
@@ -17,6 +18,7 @@ from offline_train.progress import Tick
 from offline_train.settings import EvidenceSettings
 from stream.core.arrays import Floats, Ints
 from stream.hierarchy.descriptor import FEATURES, LIMBS
+from stream.hierarchy.energy import IDLE
 from stream.hierarchy.evidence import Networks, layer_shapes
 from stream.hierarchy.jit import padded
 
@@ -38,10 +40,7 @@ def fit_networks(
         shapes = layer_shapes(hidden, padded(classes))
         return Networks(*(np.empty((0, *shape), np.float32) for shape in shapes))
     updates = math.ceil(settings.effort * np.clip(45 * math.sqrt(sum(map(len, takes))), 600, 6000))
-    sample = _batches(material, takes, rng)
-    features = np.concatenate([next(sample)[0].reshape(2, -1, FEATURES) for _ in range(40)], axis=1)
-    mean, scale = features.mean(axis=1), features.std(axis=1) + np.float32(0.05)
-
+    mean, scale = _standardisation(_batches(material, takes, rng))
     abandoned = Event()
 
     def after_update() -> None:
@@ -60,6 +59,14 @@ def fit_networks(
         finally:
             abandoned.set()  # so that Ctrl-C does not wait for the threads
     return Networks(*map(np.concatenate, zip(*fitted, strict=True)))
+
+
+def _standardisation(batches: Iterator[Batch]) -> tuple[Floats, Floats]:
+    """The mean and scale (2, FEATURES) of the arms' features and of the legs'."""
+    sample = np.concatenate([x.reshape(2, -1, FEATURES) for x, _ in islice(batches, 80)], axis=1)
+    # What never varied, such as legs behind a desk, must count for nothing when it does.
+    varied = np.ptp(sample, axis=1) > 0
+    return sample.mean(axis=1), np.where(varied, sample.std(axis=1) + 0.05, np.float32(np.inf))
 
 
 def _batches(
@@ -87,7 +94,7 @@ def _batches(
 
 def _steps(material: Material, take: Take, rng: np.random.Generator) -> tuple[Floats, Ints]:
     features, visible = material.clock.describe(take)
-    targets = np.where(visible, phase_targets(take, material.phases, material.delay), IGNORED)
+    targets = np.where(visible, phase_targets(take, material.phases, material.delay), IDLE)
     known = [material.twins[act.action] != IGNORED for act in take.acts]
     if (any(known) or not known) and rng.random() < 0.5:
         return mirror_steps(features, targets, material.twins, material.phases)

@@ -72,6 +72,8 @@ def read_pose_file(path: str | Path) -> PoseFile:
         )
     if np.isnan(joints).all():
         log.warning("%s: shows nobody; every joint is empty, zero or of low confidence", path)
+    elif (np.isfinite(joints[:, 4:, 0]).reshape(-1, 3).sum(axis=1) < 2).all():
+        log.warning("%s: shows no limb; an action needs two joints of one arm or leg", path)
     return PoseFile(frame_times, tuple(tracks))
 
 
