@@ -18,6 +18,7 @@ import stream
 from benchmarks.streams import join, shuffled_by_subject, single_actions
 from offline_train import Recording, evaluate, load_dataset, read_label_map
 from offline_train.evaluation import Evaluation, replay
+from offline_train.scores import match
 from stream.hierarchy.clock import resample_track
 from stream.hierarchy.decoder import Decoding, Viterbi
 from stream.hierarchy.model import PoseModel
@@ -82,6 +83,21 @@ def online_activity_accuracy(groups: list[list[Recording]], model: PoseModel) ->
     return float(np.mean(right))
 
 
+def reliability(recordings: list[Recording], model: PoseModel) -> str:
+    """For low, middling and high scores of finished actions: their mean, and the share right."""
+    rows = []
+    for each in recordings:
+        events = replay(each.track, stream.Engine(model))
+        ends = [e for e in events if e.type == "end" and e.reason != "cancelled"]
+        right = {end.id for _, end in match(each.intervals or (), ends)}
+        rows += [(end.score, end.id in right) for end in ends]
+    scores = np.array(rows)
+    bands = [scores[np.digitize(scores[:, 0], [0.6, 0.9]) == band] for band in range(3)]
+    return ", ".join(
+        "{:.2f} is {:.2f} ({})".format(*b.mean(axis=0), len(b)) for b in bands if len(b)
+    )
+
+
 def window_agreement(recording: Recording, model: PoseModel, stride: int = 7) -> list[bool]:
     """At every few steps: is the sliding window's activity that of decoding the window afresh?"""
     agreed, width = [], round(model.window * model.rate)
@@ -104,6 +120,8 @@ def measure(dataset: Path, models: Path) -> None:
     name, test = dataset.name, load_dataset(dataset, "test")
     model, groups = trained(dataset, models / f"{name}.model"), shuffled_by_subject(test)
     report(name, test, model)
+    if test[0].intervals is not None:
+        print(f"{name}, scores: {reliability(test, model)}")
     if name == "precog":
         actions = shuffled_by_subject([piece for each in test for piece in single_actions(each)])
         report("precog, spliced", [join(group)[0] for group in actions], model)

@@ -1,13 +1,15 @@
 """Training settings, read from TOML. `configs/default.toml` explains each and holds its default."""
 
 import tomllib
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stream.core.errors import InputError
+
+# Inside the package in a wheel, and beside it in a checkout.
+_CONFIGS = next(p / "configs" for p in Path(__file__).parents if (p / "configs").is_dir())
 
 
 class _Section(BaseModel):
@@ -53,11 +55,10 @@ def load_settings(config: str | Path | None = None, **changes: Any) -> Settings:
 
     The name of a file in `configs/`, such as "paper", is found wherever the package is installed.
     """
-    shipped = files("offline_train.configs")
-    values = tomllib.loads((shipped / "default.toml").read_text("utf-8"))
+    values = tomllib.loads((_CONFIGS / "default.toml").read_text("utf-8"))
     try:
         if config is not None:
-            named = shipped / f"{Path(config).name}.toml"
+            named = _CONFIGS / f"{Path(config).name}.toml"
             file = named if named.is_file() and not Path(config).is_file() else Path(config)
             values = _merged(values, tomllib.loads(file.read_text("utf-8-sig")))
         return Settings.model_validate(_merged(values, changes))

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import IDLE, Graph
 
 _EXAMPLES_A_MODE = 8
+_MODES_A_LIMB = 170  # any may follow any other, so a step's cost grows with their square
 
 
 def find_actionlets(
@@ -21,6 +21,7 @@ def find_actionlets(
 ) -> tuple[Graph, list[Ints]]:
     """The graph, and each take's first actionlet labels (T, 4), given its poselets (T, 4)."""
     takes, phases, size = material.takes, material.phases, material.codebook.centres.shape[1] + 1
+    most_modes = min(most_modes, _MODES_A_LIMB // len(material.actions))
     examples: dict[tuple[int, int], list[tuple[int, slice]]] = defaultdict(list)
     for index, take in enumerate(takes):
         for act in take.acts:
@@ -44,9 +45,7 @@ def find_actionlets(
             for (i, span), mode in zip(spans, modes, strict=True):
                 phase = (targets[i][span, limb] - 1) % phases
                 labels[i][span, limb] = len(states) + mode * phases + phase
-            states += [
-                (limb, action + 1, phase) for _, phase in product(range(count), range(phases))
-            ]
+            states += count * [(limb, action + 1, phase) for phase in range(phases)]
 
     labels = [
         np.where(target == IGNORED, IGNORED, label)[trailing(len(label), material.delay)]

@@ -27,9 +27,8 @@ def assign_folds(takes: Sequence[Take], folds: int) -> list[Ints]:
     ]
     for groups in groupings:
         fold = _balance(groups, actions, folds)
-        homes = Counter(
-            a for a, _ in {(a, f) for f, shown in zip(fold, actions, strict=True) for a in shown}
-        )
+        placed = {(a, f) for f, shown in zip(fold, actions, strict=True) for a in shown}
+        homes = Counter(action for action, _ in placed)
         if min(homes.values()) > 1 and len(set(fold)) == folds:
             break
     steps: list[list[int]] = [[] for _ in takes]

@@ -16,7 +16,7 @@ from offline_train.settings import PoseSettings
 from stream.core.arrays import Ints
 from stream.core.errors import InputError
 
-MAX_LABELS = 500  # of actions, and of activities
+MAX_LABELS = 200  # of actions, and of activities
 _CODEBOOK_STEPS = 30_000
 _MOST_CLUSTERS = 15  # with the neutral chain, they fill one vector
 _FLUKE = 0.1  # a combination of limbs that is this much rarer than the commonest is not kept

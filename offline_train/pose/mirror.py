@@ -10,7 +10,7 @@ from stream.core.arrays import Floats, Ints
 from stream.hierarchy.descriptor import LIMBS
 
 _OPPOSITE = np.arange(LIMBS) ^ 1
-_EXAMPLES = 100  # of each action
+_EXAMPLES, _EXAMPLES_IN_ALL = 100, 4000  # each is compared with every other
 _SELF_TOLERANCE = 1.25
 _TWIN_TOLERANCE = 1.5  # looser, since two actions must also choose each other
 
@@ -53,13 +53,14 @@ def mirror_steps(features: Floats, targets: Ints, twins: Ints, phases: int) -> t
 def _summarise(takes: Sequence[Take], action_count: int, clock: Clock) -> tuple[Floats, Ints, Ints]:
     """Each act's mean features by limb and third, with its action and a number for its person."""
     shapes, actions, people = [], [], []
-    share = np.bincount([a.action for t in takes for a in t.acts], minlength=action_count)
+    shown = np.bincount([a.action for t in takes for a in t.acts], minlength=action_count)
+    stride = -(-shown // min(_EXAMPLES, _EXAMPLES_IN_ALL // action_count))
     met = np.zeros(action_count, int)
     for take in takes:
         features = clock.describe(take)[0]
         for act in take.acts:
             met[act.action] += 1
-            if met[act.action] % -(-share[act.action] // _EXAMPLES):
+            if met[act.action] % stride[act.action]:
                 continue
             thirds = np.split(features[act.start : act.stop].repeat(3, axis=0), 3)
             shape = np.concatenate([third.mean(axis=0) for third in thirds], axis=1)

@@ -137,10 +137,8 @@ def _scatter(error: Floats, donors: Ints) -> Floats:
     for limb in range(LIMBS):
         for example in range(BATCH):
             for role in range(LIMBS):
-                source, target = (
-                    error[limb, example, role],
-                    total[limb ^ role, donors[limb, example, role]],
-                )
+                source = error[limb, example, role]
+                target = total[limb ^ role, donors[limb, example, role]]
                 for unit in range(len(source)):
                     target[unit] += source[unit]
     return total
@@ -148,6 +146,7 @@ def _scatter(error: Floats, donors: Ints) -> Floats:
 
 @kernel
 def _adamw(state: Floats, rate: float, update: int, decay: float) -> None:
+    """One step on `state` (4, weights), with moment decays of 0.9 and 0.99."""
     weights, gradient, mean, square = state[0], state[1], state[2], state[3]
     step = np.float32(rate * np.sqrt(1 - 0.99**update) / (1 - 0.9**update))
     keep = np.float32(1 - rate * decay)

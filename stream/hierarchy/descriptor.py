@@ -32,10 +32,16 @@ _MEMORIES = (0.5, 2.0)  # seconds over which the trail of a limb's tip fades
 _LIMIT = 4.0  # on any feature, so that a wild skeleton cannot swamp the scores
 _LIFT = 0.5  # the paper's d = 30 pixels (section 4.4), for a torso of 60
 
+# A limb's features, block by block. Vectors take 3 columns.
 ANGLES = slice(0, 18)
+# For each span: how the tip and the middle joint moved, and how far the tip did.
 MOTION = slice(ANGLES.stop, ANGLES.stop + 7 * _SPAN_COUNT)
+# Both bones' directions; middle and tip from the root; the tip from the head or pelvis, and from
+# the opposite tip with their distance; which of the three joints are missing.
 _POSTURE = slice(MOTION.stop, MOTION.stop + 22)
+# For each memory: the tip's mean, least and greatest place, its speed, and its swept area.
 _TRAIL = slice(_POSTURE.stop, _POSTURE.stop + 15 * len(_MEMORIES))
+# Spine, head, shoulder, hip and heading (2); then for each span travel, lean and turn (1).
 _TRUNK = slice(_TRAIL.stop, _TRAIL.stop + 14 + 7 * _SPAN_COUNT)
 FEATURES = _TRUNK.stop
 SPEED = MOTION.start + 7 * 1 + 6  # of the limb's tip over the second span, from 0 to 1
@@ -181,6 +187,7 @@ def _tilt(cosine: float) -> float:
 
 @kernel
 def _posture(out: Floats, pose: Floats, limb: int, view: View) -> None:
+    """Where the limb and the trunk are now."""
     root, other_tip = LEFT_SHOULDER + 3 * limb, LEFT_SHOULDER + 3 * (limb ^ 1) + 2
     middle, tip, at = root + 1, root + 2, _POSTURE_AT
     _put_direction(out, at, offset(pose, root, middle), view)
@@ -228,8 +235,10 @@ def _motion(out: Floats, pose: Floats, past: Floats, root: int, span: int, view:
 
 @kernel
 def _trail(out: Floats, trails: Doubles, rate: float) -> None:
-    """A fading summary of where the limb's tip has been: its mean place, its extremes, its speed
-    (waving against reaching), and the area that it has swept (a circle against a stroke)."""
+    """Update `trails` (memories, 5, 3), a fading summary of where the limb's tip has been.
+
+    Its speed tells waving from reaching, and its swept area a circle from a stroke.
+    """
     tip = _POSTURE_AT + 9
     if not abs(out[tip]) + abs(out[tip + 1]) + abs(out[tip + 2]) < 3 * _LIMIT:
         trails[:] = np.nan  # hidden or wild: start afresh when it is back
@@ -245,9 +254,8 @@ def _trail(out: Floats, trails: Doubles, rate: float) -> None:
             trail[1, axis] = min(here, trail[1, axis] + weight * (here - trail[1, axis]))
             trail[2, axis] = max(here, trail[2, axis] + weight * (here - trail[2, axis]))
             speed = out[_MOTION_AT + axis]
-            swept = (here - trail[0, axis]) * out[_MOTION_AT + following] - speed * (
-                out[tip + following] - trail[0, following]
-            )
+            sideways = out[tip + following] - trail[0, following]
+            swept = (here - trail[0, axis]) * out[_MOTION_AT + following] - sideways * speed
             if not np.isnan(swept):
                 trail[3, axis] += weight * (2 * abs(speed) - trail[3, axis])
                 trail[4, axis] += weight * (4 * swept - trail[4, axis])

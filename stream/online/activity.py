@@ -14,7 +14,7 @@ from stream.online.candidates import probability
 from stream.online.context import Context
 
 STILLNESS = 0.05  # the energy a step that an activity must gain, or it is taken for noise
-_NO_CUES = (0.0, 0.0, 1.0)
+_NO_CUES = (0.0, 0.0, 1.0)  # cues are: an activity fits, its log lead, none fits
 _HOLD = 0.6  # seconds for which a new leader must last before it is reported
 _CLEAR_SCORE = 0.6
 

@@ -66,16 +66,17 @@ def _candidate(group: list[Run], visible: Sequence[bool], model: PoseModel) -> C
     last = sorted(witnesses, key=lambda run: run.stop)[(len(witnesses) - 1) // 2]
     start = min(group[(len(group) - 1) // 2].start, last.stop - 1)
 
-    belief, rival, fresh = (sum(run[i] for run in group) / len(group) for i in (5, 6, 7))
+    beliefs = zip(*((run.belief, run.rival, run.fresh) for run in group), strict=True)
+    belief, rival, fresh = (sum(each) / len(group) for each in beliefs)
     length = math.log((last.stop - start) / (model.durations[action - 1] * model.rate))
     cues = (
         1.0,
         _log_odds(belief),
         math.log(rival + 0.01),
         0.0 if last.over else _log_odds(fresh),
-        min(length, 0),
-        min(max(length, 0), 0.7),  # capped, since one may wave or walk for any length of time
-        len(voters) / len(limbs) - 1,
+        min(length, 0),  # too short
+        min(max(length, 0), 0.7),  # too long: capped, as one may wave or walk for any time
+        len(voters) / len(limbs) - 1,  # limbs that disagree
     )
     return Candidate(action, start, last.stop, last.over, voters, limbs, cues)
 
