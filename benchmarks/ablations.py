@@ -1,12 +1,13 @@
 """What each part of the model is worth on test rows, and which inner solver is quicker.
 
-uv run python -m benchmarks.ablations DATA
+uv run python -m benchmarks.ablations DATA [VARIANT...]
 
 Parts are never given. The networks get 0.4 of their usual updates, to save time.
 """
 
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -44,10 +45,11 @@ VARIANTS: dict[str, tuple[str | None, dict[str, Any]]] = {
 }
 
 
-def ablate(data: Path) -> None:
+def ablate(data: Path, variants: Iterable[str]) -> None:
     sides = [[load_dataset(data / name, side) for side in ("train", "test")] for name in SETS]
     print("variant", *(f"{name}: accuracy, F1, parts" for name in SETS), sep=" | ")
-    for variant, (config, changes) in VARIANTS.items():
+    for variant in variants:
+        config, changes = VARIANTS[variant]
         settings, cells = load_settings(config, pose={"evidence": EFFORT} | changes), []
         for training, test in sides:
             scores = evaluate(test, train(training, settings, ignore_parts=True))
@@ -79,6 +81,8 @@ def race_solvers(dataset: Path) -> None:
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        race_solvers(Path(sys.argv[1], "composed"))
-    ablate(Path(sys.argv[1]))
+    data, *chosen = sys.argv[1:]
+    if not chosen:
+        with threadpool_limits(1):
+            race_solvers(Path(data, "composed"))
+    ablate(Path(data), chosen or VARIANTS)

@@ -110,7 +110,7 @@ def make_takes(
 def _moving_extent(take: Take, clock: Clock) -> tuple[int, int]:
     """The steps left when a clip's still margins are trimmed."""
     speed = clock.describe(take)[0][:, :, SPEED].max(axis=1)
-    moving = np.flatnonzero(speed >= min(0.6 * speed.max(), 0.35))
+    moving = np.flatnonzero(speed >= min(0.6 * float(speed.max()), 0.35))
     lead = round(0.25 * clock.rate)  # speed is measured backwards, and rises gradually
     return max(int(moving[0]) - lead, 0), min(int(moving[-1]) + 1, len(take))
 

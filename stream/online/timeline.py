@@ -1,5 +1,6 @@
 """One person's recent best path, and the runs of action on it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def find_runs(
     since: int,
     commit: int,
     newest: int,
-) -> list[tuple[int, int, int, int, bool, float, float, float]]:
+) -> Sequence[tuple[int, int, int, int, bool, float, float, float]]:
     """The fields of each `Run` that touches the steps from `since` to `commit`.
 
     None is followed back past `oldest`. `spent` (4, S + 1) is the step up to which each limb's
