@@ -1,7 +1,7 @@
 """Whole jobs in one call each, as the commands of the same names do them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from stream.bus import FrameSubscriber
 from stream.core.defaults import MIN_SCORE
 from stream.core.errors import InputError
 from stream.core.events import Event
+from stream.core.frame import Frame
 from stream.core.skeleton import PARTS
 from stream.hierarchy.model import PoseModel
 from stream.online.annotation import Annotation, annotate_tracks
@@ -21,11 +22,19 @@ from stream.sources.pose_file import read_pose_file
 log = logging.getLogger(__name__)
 
 
-def run(source: str | Path, engine: Engine) -> Iterator[Event]:
-    """The events of one source. If it fails or is interrupted, open actions still end."""
+def run(
+    source: str | Path,
+    engine: Engine,
+    *,
+    through: Callable[[Iterable[Frame]], Iterable[Frame]] = iter,
+) -> Iterator[Event]:
+    """The events of one source. If it fails or is interrupted, open actions still end.
+
+    The frames pass `through` a function of yours on their way to the engine.
+    """
     engine.source, frames = str(source), open_source(source)
     try:
-        for frame in frames:
+        for frame in through(frames):
             yield from engine.push(frame)
     except (InputError, KeyboardInterrupt):
         yield from engine.finish()

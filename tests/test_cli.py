@@ -11,6 +11,7 @@ import pytest
 import stream
 from offline_train import write_dataset
 from stream.cli.demo import synthetic_recordings
+from stream.cli.interrupts import Interrupts
 from stream.core.skeleton import Track
 from stream.sources.performer import ROUTINES, Cue, perform
 from stream.sources.pose_file import write_pose_file
@@ -125,6 +126,16 @@ def test_an_interrupted_run_ends_its_open_actions(start, model_file, address, in
 
     with pytest.raises(EOFError):
         stream.publish(frames(), address, speed=None)
+
+
+def test_a_signal_while_an_event_is_handled_waits_for_the_next_frame(take, model):
+    types = []
+    with pytest.raises(KeyboardInterrupt), Interrupts() as interrupts:
+        for event in stream.run(take, stream.Engine(model), through=interrupts.between):
+            if not types:
+                signal.raise_signal(signal.SIGINT)
+            types.append(event.type)
+    assert types[:2] == ["start", "end"] and types.count("start") == 1
 
 
 def test_the_demo_recognises_every_routine(start):

@@ -30,7 +30,7 @@ for command in (
 
 def main() -> None:
     logging.basicConfig(format="warning: %(message)s")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end open actions, as on Ctrl-C
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as on Ctrl-C
     try:
         app(prog_name="actionstream")
     except (InputError, OSError) as error:

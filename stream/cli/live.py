@@ -29,6 +29,7 @@ def run(
 ) -> None:
     """Recognise actions as they happen. Each file is a stream of its own."""
     from stream.bus import EventPublisher
+    from stream.cli.interrupts import Interrupts
     from stream.sources.opening import is_address
 
     if len(sources) > 1 and any(map(is_address, sources)):
@@ -39,13 +40,14 @@ def run(
         if publisher and not is_address(sources[0]):
             print(f"Waiting for a subscriber on {address}.", file=sys.stderr)
             publisher.wait_for_subscriber()  # a file would be over before anyone could join
-        for source in sources:
-            if len(sources) > 1 and not as_json:
-                print(plain(source))
-            for event in stream.run(source, engine):
-                if publisher:
-                    publisher.send(event)
-                show_event(event, as_json=as_json)
+        with Interrupts() as interrupts:
+            for source in sources:
+                if len(sources) > 1 and not as_json:
+                    print(plain(source))
+                for event in stream.run(source, engine, through=interrupts.between):
+                    if publisher:
+                        publisher.send(event)
+                    show_event(event, as_json=as_json)
 
 
 def publish(
