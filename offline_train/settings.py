@@ -11,6 +11,8 @@ from stream.core.errors import InputError
 # Inside the package in a wheel, and beside it in a checkout.
 _CONFIGS = next(p / "configs" for p in Path(__file__).parents if (p / "configs").is_dir())
 
+LimbMethod = Literal["motion", "paper", "random"]
+
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -40,7 +42,7 @@ class PoseSettings(_Section):
     garbage: Annotated[float, Field(ge=0, le=0.9)]
     modes: Annotated[int, Field(ge=1, le=8)]
     phases: Annotated[int, Field(ge=1, le=8)]
-    limbs: Literal["motion", "paper", "random"]
+    limbs: LimbMethod
     order: bool
     evidence: EvidenceSettings
     svm: SvmSettings

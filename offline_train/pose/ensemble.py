@@ -82,11 +82,8 @@ def _batches(
             x, y = _steps(material, next(streams), rng)
             rows = slice(filled, min(filled + len(x), _SHUFFLED_STEPS))
             kept = rng.permutation(len(x))[: rows.stop - filled]
-            features[:, rows], targets[:, rows], filled = (
-                x[kept].swapaxes(0, 1),
-                y[kept].T,
-                rows.stop,
-            )
+            features[:, rows], targets[:, rows] = x[kept].swapaxes(0, 1), y[kept].T
+            filled = rows.stop
         for _ in range(_ECHOES):
             for batch in rng.permutation(_SHUFFLED_STEPS).reshape(-1, BATCH):
                 yield features.take(batch, axis=1), targets.take(batch, axis=1)

@@ -7,7 +7,6 @@ fits best, as it looks the same every time. So a limb also earns by how much it 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 import pulp
@@ -15,10 +14,10 @@ import pulp
 from offline_train.pose.clustering import chi_squared, histogram
 from offline_train.pose.poselets import Codebook
 from offline_train.pose.takes import Act, Clock, Take
+from offline_train.settings import LimbMethod
 from stream.core.arrays import Doubles, Flags, Floats, Ints
 from stream.hierarchy.descriptor import LIMBS, REACH, SPINE
 
-Method = Literal["motion", "paper", "random"]
 Clashes = Sequence[tuple[int, int]]
 
 _PACE = (1.0, 1.0, 0.5, 0.5, 0.0, 0.0)  # how strongly the means favour plain cases, by round
@@ -32,7 +31,7 @@ def assign_limbs(
     takes: Sequence[Take],
     codebook: Codebook,
     clock: Clock,
-    method: Method,
+    method: LimbMethod,
     rng: np.random.Generator,
 ) -> list[Take]:
     """The takes, with limbs for every act that lacked them. One with none in view is dropped."""

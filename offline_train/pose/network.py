@@ -1,10 +1,11 @@
 """Fitting one evidence network (see `stream.hierarchy.evidence`) by AdamW."""
 
+import math
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 
 import numpy as np
 
+from offline_train.pose.flat import views
 from offline_train.pose.takes import IGNORED
 from stream.core.arrays import Floats, Ints
 from stream.hierarchy.descriptor import FEATURES, LIMBS
@@ -26,15 +27,9 @@ class Learner:
     def __init__(self, classes: int, phases: int, hidden: int, rng: np.random.Generator) -> None:
         self._rng, self._classes, self._phases = rng, classes, phases
         shapes = layer_shapes(hidden, classes)
-        bounds = np.cumsum([0, *map(np.prod, shapes)])
-        self._state = np.zeros((4, bounds[-1]), np.float32)  # weights, gradient, two moments
-        self._layers, self._gradients = (
-            [
-                row[a:b].reshape(shape)
-                for (a, b), shape in zip(pairwise(bounds), shapes, strict=True)
-            ]
-            for row in self._state[:2]
-        )
+        size = sum(map(math.prod, shapes))
+        self._state = np.zeros((4, size), np.float32)  # weights, gradient, two moments
+        self._layers, self._gradients = views(self._state[0], shapes), views(self._state[1], shapes)
         for layer in self._layers[:2]:
             layer[:, :-1] = rng.normal(0, layer.shape[1] ** -0.5, layer[:, :-1].shape)
         # Drawing fresh noise for every batch would cost as much as learning from it.

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
+from offline_train.pose.flat import views
 from offline_train.pose.lessons import Lesson
 from offline_train.pose.takes import Take, trailing
 from stream.core.arrays import Flags, Floats, Ints
@@ -100,8 +100,7 @@ def add_violation(
 
 def unflatten(vector: Floats, like: Weights) -> Weights:
     """Weights that are views of `vector`."""
-    bounds = pairwise(np.cumsum([0, *(each.size for each in like)]))
-    return Weights(*(vector[a:b].reshape(w.shape) for (a, b), w in zip(bounds, like, strict=True)))
+    return Weights._make(views(vector, [each.shape for each in like]))
 
 
 def flatten(weights: Weights) -> Floats:

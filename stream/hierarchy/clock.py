@@ -6,11 +6,11 @@ The energy sums over steps, so an action must last as many of them at 10 frames/
 import numpy as np
 
 from stream.core.arrays import Doubles, Floats
-from stream.core.skeleton import JOINTS, Track
+from stream.core.skeleton import Track
+from stream.hierarchy.body import JOINT_COUNT
 from stream.hierarchy.jit import kernel
 
 MAX_GAP = 1.0  # seconds unseen after which a person is lost, and starts afresh when seen again
-_JOINT_COUNT = len(JOINTS)
 _ROUNDING = 0.002  # times are often stored to the millisecond
 
 
@@ -20,7 +20,7 @@ class Resampler:
     def __init__(self, origin: float, rate: float, dimensions: int) -> None:
         self.origin, self.rate, self.dimensions = origin, rate, dimensions
         self._progress = np.array([0.0, -np.inf])  # next step, time of the previous frame
-        self._previous = np.full((_JOINT_COUNT, 3), np.nan, np.float32)
+        self._previous = np.full((JOINT_COUNT, 3), np.nan, np.float32)
 
     def feed(self, time: float, joints: Floats) -> Floats:
         """The poses (steps, 16, 3) that this frame completes. In 2D, z is 0."""
@@ -56,7 +56,7 @@ def _is_finite(joints: Floats, joint: int) -> bool:
 @kernel
 def _count_joints(joints: Floats) -> int:
     count = 0
-    for joint in range(_JOINT_COUNT):
+    for joint in range(JOINT_COUNT):
         count += _is_finite(joints, joint)
     return count
 
@@ -68,8 +68,8 @@ def _resample(
     """joints (16, 2 or 3) and last (16, 3) -> (steps, 16, 3). Updates `progress` and `last`."""
     first, before = int(progress[0]), progress[1]
     count = max(int((elapsed + _ROUNDING) * rate) + 1 - first, 0)
-    poses = np.empty((count, _JOINT_COUNT, 3), np.float32)
-    for joint in range(_JOINT_COUNT):
+    poses = np.empty((count, JOINT_COUNT, 3), np.float32)
+    for joint in range(JOINT_COUNT):
         present = _is_finite(joints, joint)
         for axis in range(3):
             new = (joints[joint, axis] if axis < dimensions else 0.0) if present else np.nan
