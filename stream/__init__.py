@@ -18,7 +18,7 @@ _HOMES = {
     "api": ("annotate", "info", "run"),
     "bus": ("publish", "subscribe"),
     "core.errors": ("InputError",),
-    "core.events": ("Activity", "End", "Start"),
+    "core.events": ("Activity", "Detection", "End", "Start", "Tube"),
     "core.frame": ("Frame",),
     "core.skeleton": ("JOINTS", "PARTS", "Skeleton"),
     "hierarchy.storage": ("load_model", "save_model"),
@@ -26,15 +26,16 @@ _HOMES = {
     "sources.opening": ("open_source",),
 }
 __all__ = [
-    "JOINTS", "PARTS", "Activity", "End", "Engine", "Frame", "InputError", "Skeleton", "Start",
-    "annotate", "info", "load_model", "open_source", "publish", "run", "save_model", "subscribe",
+    "JOINTS", "PARTS", "Activity", "Detection", "End", "Engine", "Frame", "InputError", "Skeleton",
+    "Start", "Tube", "annotate", "info", "load_model", "open_source", "publish", "run",
+    "save_model", "subscribe",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
     from stream.api import annotate, info, run
     from stream.bus import publish, subscribe
     from stream.core.errors import InputError
-    from stream.core.events import Activity, End, Start
+    from stream.core.events import Activity, Detection, End, Start, Tube
     from stream.core.frame import Frame
     from stream.core.skeleton import JOINTS, PARTS, Skeleton
     from stream.hierarchy.storage import load_model, save_model

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from offline_train.pose.structure import add_features, flatten
+from stream.core.jit import padded
 from stream.hierarchy.decoder import Decoding, Energy, Viterbi
 from stream.hierarchy.energy import Graph, Observations, Weights
-from stream.hierarchy.jit import padded
 from stream.hierarchy.viterbi import ACTIONLET, POSELET, Bounds, trace
 
 seeds = st.integers(0, 2**32 - 1)

@@ -17,10 +17,10 @@ from offline_train.pose.takes import IGNORED, Take, phase_targets
 from offline_train.progress import Tick
 from offline_train.settings import EvidenceSettings
 from stream.core.arrays import Floats, Ints
+from stream.core.jit import padded
 from stream.hierarchy.descriptor import FEATURES, LIMBS
 from stream.hierarchy.energy import IDLE
 from stream.hierarchy.evidence import Networks, layer_shapes
-from stream.hierarchy.jit import padded
 
 _SHUFFLED_STEPS = 160 * BATCH
 _ECHOES = 2  # making a step costs half as much as learning from it, so each is used again

@@ -8,9 +8,9 @@ import numpy as np
 from offline_train.pose.flat import views
 from offline_train.pose.takes import IGNORED
 from stream.core.arrays import Floats, Ints
+from stream.core.jit import kernel, padded
 from stream.hierarchy.descriptor import FEATURES, LIMBS
 from stream.hierarchy.evidence import Networks, layer_shapes
-from stream.hierarchy.jit import kernel, padded
 
 BATCH = 128
 _LEARNING_RATE, _DECAY = 0.01, 0.1

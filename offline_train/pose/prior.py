@@ -9,9 +9,9 @@ from offline_train.pose.poselets import Codebook
 from offline_train.pose.takes import IGNORED, Take
 from offline_train.settings import PoseSettings
 from stream.core.arrays import Doubles, Floats, Ints
+from stream.core.jit import padded
 from stream.hierarchy.descriptor import LIMBS, MOTION
 from stream.hierarchy.energy import IDLE, Graph, Weights
-from stream.hierarchy.jit import padded
 
 # All in nats, the unit of the networks' evidence.
 _SHARPNESS = 6.0  # lost by a step at the mean distance from its poselet

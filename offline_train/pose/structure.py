@@ -9,10 +9,10 @@ from offline_train.pose.flat import views
 from offline_train.pose.lessons import Lesson
 from offline_train.pose.takes import Take, trailing
 from stream.core.arrays import Flags, Floats, Ints
+from stream.core.jit import kernel
 from stream.hierarchy.decoder import NEUTRAL, Decoding, Energy
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import IDLE, Graph, Observations, Weights, fewest_steps
-from stream.hierarchy.jit import kernel
 from stream.hierarchy.model import PoseModel
 from stream.hierarchy.viterbi import ACTIONLET, FORBIDDEN, POSELET
 

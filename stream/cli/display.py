@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from stream.core.events import Activity, End, Event
+from stream.core.events import Activity, Detection, End, Event, Tube
 
 
 def show_json(record: Mapping[str, Any]) -> None:
@@ -17,10 +17,14 @@ def show_event(event: Event, *, as_json: bool) -> None:
         show_json(event.to_dict())
     else:
         kind = "cancel" if isinstance(event, End) and event.reason == "cancelled" else event.type
-        print(f"{event.time:8.2f} s  {kind:8}  {describe(event)}", flush=True)
+        print(f"{event.time:8.2f} s  {kind:9} {describe(event)}", flush=True)
 
 
 def describe(event: Event) -> str:
+    if isinstance(event, Tube | Detection):
+        _, x, y, w, h = event.boxes[-1]
+        what, where = f"tube {event.id:<3}  {plain(event.label):22}", f"{w}x{h} at {x},{y}"
+        return f"{what}  {event.score:4.0%}  {where:18}  from {event.start:.2f} to {event.end:.2f}"
     who = f"person {event.person}  {plain(event.label or '(none)'):22}"
     if isinstance(event, Activity):
         return f"{who}  {event.score:4.0%}"

@@ -12,7 +12,6 @@ class _Event:
     source: str
     model: str
     time: float  # of the newest frame seen when the event was sent
-    person: int
     score: float  # the probability that the event is right
 
     def to_dict(self) -> dict[str, Any]:
@@ -23,6 +22,7 @@ class _Event:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _ActionEvent(_Event):
     id: int
+    person: int
     label: str
     parts: tuple[str, ...]
     start: float
@@ -49,7 +49,35 @@ class Activity(_Event):
     """What a person's recent actions add up to has changed; `label` is None when nothing fits."""
 
     type: ClassVar[str] = "activity"
+    person: int
     label: str | None
 
 
-Event = Start | End | Activity
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _TubeEvent(_Event):
+    id: int
+    label: str
+    start: float
+    end: float
+    boxes: tuple[tuple[int, ...], ...]  # the source's frame number, then x, y, w, h in its pixels
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Tube(_TubeEvent):
+    """An action is under way in the picture. Exactly one `Detection` with its `id` follows.
+
+    `boxes` holds the newest box alone, and `part_boxes` the x, y, w, h of the parts within it.
+    """
+
+    type: ClassVar[str] = "tube"
+    part_boxes: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Detection(_TubeEvent):
+    """An action in the picture is over. It has a box for every frame that it lasted."""
+
+    type: ClassVar[str] = "detection"
+
+
+Event = Start | End | Activity | Tube | Detection

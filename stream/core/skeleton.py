@@ -24,11 +24,13 @@ class Skeleton:
     """One person's pose.
 
     `joints` has a row for each of `JOINTS`, and the columns x (right), y (down) and, in 3D,
-    z (away from the camera). A row that is not finite is a missing joint.
+    z (away from the camera). A row that is not finite is a missing joint. A pose that was
+    found in a picture also has `pixels` (16, 2), the joints' places in it.
     """
 
     joints: NDArray[np.float32]
     person: int = 0
+    pixels: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         # A copy, since cameras reuse their buffers.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stream.core.arrays import Doubles, Floats, Ints
+from stream.core.jit import kernel
 from stream.core.skeleton import JOINTS
-from stream.hierarchy.jit import kernel
 
 HEAD, NECK, TORSO, PELVIS = range(4)
 LEFT_SHOULDER, RIGHT_SHOULDER, LEFT_HIP, RIGHT_HIP = 4, 7, 10, 13

@@ -6,9 +6,9 @@ The energy sums over steps, so an action must last as many of them at 10 frames/
 import numpy as np
 
 from stream.core.arrays import Doubles, Floats
+from stream.core.jit import kernel
 from stream.core.skeleton import Track
 from stream.hierarchy.body import JOINT_COUNT
-from stream.hierarchy.jit import kernel
 
 MAX_GAP = 1.0  # seconds unseen after which a person is lost, and starts afresh when seen again
 _ROUNDING = 0.002  # times are often stored to the millisecond

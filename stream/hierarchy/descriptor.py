@@ -7,6 +7,7 @@ mirrored, so that one description serves both sides. Whatever cannot be seen is 
 import numpy as np
 
 from stream.core.arrays import Doubles, Flags, Floats, Ints
+from stream.core.jit import kernel
 from stream.hierarchy.body import (
     HEAD,
     JOINT_COUNT,
@@ -23,7 +24,6 @@ from stream.hierarchy.body import (
     length,
     offset,
 )
-from stream.hierarchy.jit import kernel
 
 LIMBS = 4
 _SPANS = np.array([1, 2, 4, 7, 11, 16, 24]) / 15  # seconds over which motion is measured

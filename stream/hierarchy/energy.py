@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.core.arrays import Flags, Floats, Ints
+from stream.core.jit import affine, kernel
 from stream.hierarchy.descriptor import LIMBS
-from stream.hierarchy.jit import affine, kernel
 
 IDLE = 0  # the action, and the evidence class, of a limb that does nothing
 _LEAST_BELIEF = 2e-3  # so that one bad step cannot veto an action

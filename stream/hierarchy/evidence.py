@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.core.arrays import Floats
+from stream.core.jit import affine, kernel
 from stream.hierarchy.descriptor import FEATURES, LIMBS
-from stream.hierarchy.jit import affine, kernel
 
 
 class Networks(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stream.core.jit import aligned, padded
 from stream.core.model_file import MALFORMED, damaged, read_model_file, write_model_file
 from stream.hierarchy.decoder import Energy
 from stream.hierarchy.descriptor import LIMBS, MOTION
 from stream.hierarchy.energy import IDLE, Graph, Weights
 from stream.hierarchy.evidence import Networks, layer_shapes
-from stream.hierarchy.jit import aligned, padded
 from stream.hierarchy.model import ACTION_CUES, ACTIVITY_CUES, Calibration, PoseModel
 
 _PLAIN_FIELDS = (

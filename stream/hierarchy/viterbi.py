@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.core.arrays import Doubles, Floats, Ints
+from stream.core.jit import WIDTH, affine, kernel, load, maximum, spread, store
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import IDLE, Graph, Observations, Weights
-from stream.hierarchy.jit import WIDTH, affine, kernel, load, maximum, spread, store
 
 FORBIDDEN = -1e3  # finite, so that labels which no path can honour still leave a best path
 STATE, ACTIONLET, POSELET = range(3)  # the last axis of a path

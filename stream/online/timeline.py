@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.core.arrays import Doubles, Flags, Floats, Ints
+from stream.core.jit import kernel
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import IDLE
-from stream.hierarchy.jit import kernel
 from stream.hierarchy.viterbi import ACTIONLET
 
 _FRESH_STEPS = 4

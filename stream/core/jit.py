@@ -1,6 +1,6 @@
 """How kernels are compiled, and a sixteen-float SIMD value for them to compute with.
 
-The decoder's loops are too short and too irregular for LLVM to vectorise by itself. `Lanes` is
+The hot loops are too short and too irregular for LLVM to vectorise by itself. `Lanes` is
 one LLVM vector, which becomes one AVX-512, two AVX2 or four NEON registers.
 """
 
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     def store(array: Floats, index: tuple[Any, ...], value: Lanes) -> None: ...
     def spread(value: Any) -> Lanes: ...
     def maximum(a: Lanes, b: Lanes) -> Lanes: ...
+    def minimum(a: Lanes, b: Lanes) -> Lanes: ...
 
 else:
 
@@ -110,6 +111,7 @@ else:
         overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
 
     maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+    minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
     _define(operator.add, ir.IRBuilder.fadd)
     _define(operator.sub, ir.IRBuilder.fsub)
     _define(operator.mul, ir.IRBuilder.fmul)

@@ -1,0 +1,1 @@
+"""The video detector: trajectories, their compositions, and a deformable model over them."""

@@ -1,0 +1,90 @@
+"""A pose model on a stream: a decoder for each person in view."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from stream.core.arrays import Floats
+from stream.core.errors import InputError
+from stream.core.events import Event, Reason
+from stream.core.frame import Frame, Needs
+from stream.core.skeleton import JOINTS
+from stream.hierarchy.clock import MAX_GAP, Resampler, has_joints
+from stream.hierarchy.model import Observer, PoseModel
+from stream.online.actions import Cut
+from stream.online.context import Context, check_dimensions
+from stream.online.person import PersonDecoder
+
+
+class PoseRecogniser:
+    needs = Needs(poses=True, pictures=False)
+
+    def __init__(
+        self,
+        model: PoseModel,
+        ids: Iterator[int],
+        lag: float,
+        window: float | None,
+        min_score: float,
+    ) -> None:
+        self._model, self._ids, self._min_score = model, ids, min_score
+        self._lag, self._window = lag, window or model.window
+        self._people: dict[int, _Follower] = {}
+        self._now = 0.0
+        self._compile_kernels()
+
+    def check(self, frame: Frame, source: str) -> None:
+        seen = [each for each in frame.skeletons if has_joints(each.joints)]
+        for skeleton in seen:
+            check_dimensions([self._model], skeleton.joints.shape[1], source)
+        if len(seen) > 1 and len({skeleton.person for skeleton in seen}) < len(seen):
+            raise InputError(
+                f"{source or 'frame'}: two skeletons at time {frame.time} are the same person; "
+                "give each a `person` number of its own"
+            )
+
+    def push(self, frame: Frame, source: str) -> list[Event]:
+        now = self._now = float(frame.time)
+        events: list[Event] = []
+        for person in [p for p, each in self._people.items() if now - each.last_seen > MAX_GAP]:
+            events += self._close(person, "person_lost")
+        for skeleton in frame.skeletons:
+            if has_joints(skeleton.joints):
+                person = int(skeleton.person)
+                if person not in self._people:
+                    context = Context(self._model, source, person, self._min_score, self._ids)
+                    self._people[person] = _Follower(context, now, self._lag, self._window)
+                events += self._people[person].push(now, skeleton.joints)
+        return events
+
+    def finish(self) -> list[Event]:
+        return [e for person in list(self._people) for e in self._close(person, "stream_ended")]
+
+    def _close(self, person: int, reason: Reason) -> list[Event]:
+        follower = self._people.pop(person)
+        return follower.decoder.close(self._now, Cut(reason, follower.last_seen))
+
+    def _compile_kernels(self) -> None:
+        """Run every kernel once, so that no live frame waits for the compiler."""
+        joints = np.zeros((len(JOINTS), 3), np.float32)
+        joints.flags.writeable = False
+        has_joints(joints)
+        _Follower(Context(self._model, "", 0, 1.0, count()), 0.0, 0.0, 1.0).push(0.0, joints)
+
+
+class _Follower:
+    """One person, from frames to events."""
+
+    def __init__(self, context: Context, origin: float, lag: float, window: float) -> None:
+        self._clock = Resampler(origin, context.model.rate, context.model.dimensions)
+        self._observe = Observer(context.model)
+        self.decoder = PersonDecoder(context, origin, lag, window)
+        self.last_seen = origin
+
+    def push(self, time: float, joints: Floats) -> list[Event]:
+        self.last_seen = time
+        poses, events = self._clock.feed(time, joints), []
+        for step in range(len(poses)):
+            events += self.decoder.push(self._observe(poses[step : step + 1]), time)
+        return events
