@@ -42,6 +42,15 @@ class Skeleton:
             )
         joints.flags.writeable = False
         object.__setattr__(self, "joints", joints)
+        if self.pixels is not None:
+            pixels = np.array(self.pixels, dtype=np.float32, order="C")
+            if pixels.shape != (len(JOINTS), 2):
+                raise InputError(
+                    f"a skeleton's pixels have the shape {pixels.shape}; give an x and a y for "
+                    "each of stream.JOINTS, NaN where missing"
+                )
+            pixels.flags.writeable = False
+            object.__setattr__(self, "pixels", pixels)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
