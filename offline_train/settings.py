@@ -44,6 +44,7 @@ class PoseSettings(_Section):
     phases: Annotated[int, Field(ge=1, le=8)]
     limbs: LimbMethod
     order: bool
+    clusters: bool
     evidence: EvidenceSettings
     svm: SvmSettings
 

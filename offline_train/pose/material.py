@@ -60,7 +60,7 @@ def prepare(
     codebook = fit_codebook(sample, *sizes, rng)
     takes = assign_limbs(takes, codebook, clock, settings.limbs, rng)
     _median_steps(takes, actions)  # an act is dropped if none of its limbs is in view
-    if not named:
+    if settings.clusters and not named:
         takes = _cluster_recordings(takes, len(actions), rng)
 
     evidence, twins = settings.evidence, np.full(len(actions), IGNORED, np.int32)
