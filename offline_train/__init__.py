@@ -4,16 +4,20 @@ model = offline_train.train(offline_train.load_dataset("takes", "train"))
 print(offline_train.evaluate(offline_train.load_dataset("takes", "test"), model))
 """
 
-from offline_train.dataset import load_dataset, read_label_map, write_dataset
+from offline_train.clip import Clip, LabelledTube
+from offline_train.dataset import load_clips, load_dataset, read_label_map, write_dataset
 from offline_train.evaluation import evaluate
 from offline_train.recording import Interval, Recording
 from offline_train.settings import load_settings
 from offline_train.training import train
 
 __all__ = [
+    "Clip",
     "Interval",
+    "LabelledTube",
     "Recording",
     "evaluate",
+    "load_clips",
     "load_dataset",
     "load_settings",
     "read_label_map",
