@@ -1,9 +1,18 @@
 """Sources of pictures: cameras, videos and RealSense recordings. Cheap to import."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stream.core.frame import Frame, Needs
+from stream.core.names import public_name
+from stream.sources.extras import require
+from stream.sources.stopwatch import Stopwatch
+
+if TYPE_CHECKING:
+    from stream.sources.cameras.shot import Shots
 
 _CAMERAS = ("webcam:", "rtsp://", "rtsps://", "realsense:")
 _DEPTH_FILES = (".bag", ".db3")
@@ -22,7 +31,48 @@ def has_pictures(source: str | Path) -> bool:
 
 
 def watch(
-    source: str | Path, needs: Callable[[], Needs] = Needs, *, mirrored: bool = False
-) -> Iterator[Frame]:
-    """The source's frames, with what `needs()` asks for just before each."""
-    raise NotImplementedError
+    source: str | Path,
+    needs: Callable[[], Needs] = Needs,
+    *,
+    mirrored: bool = False,
+    stopwatch: Stopwatch | None = None,
+) -> Generator[Frame, None, None]:
+    """The source's frames, each with what `needs()` asks for just before it.
+
+    A file gives every frame, and a camera always its newest. `mirrored` says that the source shows
+    a mirror image, which is then turned back. Closing the generator releases the device.
+    """
+    from stream.sources.sight import Sight
+
+    sight, wanted = Sight(stopwatch or Stopwatch(), mirrored=mirrored), needs()
+    with closing(_shots(source)) as shots:
+        if wanted.poses:  # known at once, whereas a camera may take seconds to open
+            require("stream.sources.blazepose.estimator", extra="camera")
+        for shot in shots:
+            yield sight.frame(shot, wanted)
+            wanted = needs()
+
+
+def _shots(source: str | Path) -> "Shots":
+    from stream.sources.cameras.live import newest_shots
+    from stream.sources.cameras.opencv import rtsp_shots, webcam_shots
+    from stream.sources.cameras.shot import Shot
+    from stream.sources.video_file import read_video
+
+    name = str(source)
+    if is_camera(name):
+        kind = name.partition(":")[0].lower()
+        if kind == "realsense":
+            from stream.sources.cameras.realsense import camera_shots as connect
+        else:
+            connect = webcam_shots if kind == "webcam" else rtsp_shots
+        return newest_shots(public_name(name), partial(connect, name))
+    if name.lower().endswith(_DEPTH_FILES):
+        from stream.sources.cameras.realsense import recorded_shots
+
+        return recorded_shots(source)
+    return (
+        Shot(frame.image, time=frame.time, number=frame.number)
+        for frame in read_video(source)
+        if frame.image is not None
+    )

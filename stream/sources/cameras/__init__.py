@@ -1,0 +1,1 @@
+"""Devices that give pictures: webcams, network cameras and RealSense."""

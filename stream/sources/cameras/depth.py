@@ -1,0 +1,78 @@
+"""From joints in a picture to joints in metres, through a depth map that is aligned with it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream.core.arrays import Doubles
+
+_TRUNK = [4, 7, 10, 13]  # shoulders and hips
+_PATCH = 0.05  # metres around a joint, enough to reach back onto a limb that it just misses
+_SURFACE = 0.06  # readings within this of each other are of one surface
+_LEANING = 0.6  # the most that a shoulder, a hip or the head is off the trunk's depth
+_OFFSETS = np.array([(x, y) for x in range(-4, 5) for y in range(-4, 5) if x * x + y * y <= 17]) / 4
+_CLOSENESS = np.exp(-2 * (_OFFSETS**2).sum(axis=1))
+
+# For each of JOINTS, in metres: how far it lies under the skin, and at most from the one before.
+_INSETS = (0.09, 0.05, 0.1, 0.1, *(0.05, 0.04, 0.025) * 2, *(0.08, 0.05, 0.035) * 2)
+_BONES = (0, 0, 0, 0, *(0, 0.42, 0.38) * 2, *(0, 0.55, 0.55) * 2)
+
+
+class DepthMap(NamedTuple):
+    """`values` (height, width) times `scale` are metres; 0 is no reading. The lens is a pinhole."""
+
+    values: NDArray[np.uint16]
+    scale: float
+    focal: tuple[float, float]
+    centre: tuple[float, float]
+
+    def mirrored(self) -> "DepthMap":
+        x, y = self.centre
+        return self._replace(values=self.values[:, ::-1], centre=(self.values.shape[1] - 1 - x, y))
+
+    def lift(self, pixels: Doubles) -> Doubles:
+        """(16, 2) -> (16, 3). A joint is missing if no reading near it can be of this body."""
+        depths = np.full(len(pixels), np.nan)
+        trunk = self._trunk_depth(pixels)
+        if np.isfinite(trunk):
+            patches = self._read(pixels[:, None] + _OFFSETS * self.focal * _PATCH / trunk)
+            expected, slack = trunk, _LEANING
+            for joint, (patch, bone) in enumerate(zip(patches, _BONES, strict=True)):
+                expected, slack = (expected, slack + bone) if bone else (trunk, _LEANING)
+                fits = abs(patch - expected) < slack
+                if fits.sum() >= 3:
+                    expected, slack = _front_surface(patch[fits], _CLOSENESS[fits]), 0
+                    depths[joint] = expected + _INSETS[joint]
+        return (
+            np.column_stack(((pixels - self.centre) / self.focal, np.ones(len(pixels))))
+            * (depths[:, None])
+        )
+
+    def _trunk_depth(self, pixels: Doubles) -> float:
+        """The median on lines among the shoulders and hips, or else among any joints."""
+        corners = pixels[_TRUNK]
+        if np.isfinite(corners[:, 0]).sum() < 2:
+            corners = pixels
+        shares = np.linspace(0.1, 0.9, 9)[:, None, None, None]
+        readings = self._read(corners + shares * (corners[:, None] - corners))
+        readings = readings[np.isfinite(readings)]
+        return float(np.median(readings)) if readings.size else np.nan
+
+    def _read(self, places: Doubles) -> Doubles:
+        """Metres at `places` (..., 2); NaN in a hole or out of the picture."""
+        places = np.rint(places)
+        inside = ((places >= 0) & (places < self.values.shape[::-1])).all(axis=-1)
+        x, y = places[inside].astype(int).T
+        metres = np.zeros(inside.shape)
+        metres[inside] = self.values[y, x] * self.scale
+        return np.where(metres > 0, metres, np.nan)
+
+
+def _front_surface(readings: Doubles, weights: Doubles) -> float:
+    """The depth of the nearest surface that is more than a speck. What lies behind is not the limb."""
+    order = np.argsort(readings)
+    readings, totals = readings[order], weights[order].cumsum()
+    front = readings[np.searchsorted(totals, 0.15 * totals[-1])]
+    near = readings[abs(readings - front) < _SURFACE]
+    return float(near[len(near) // 3])  # a round limb's edges are further off than its middle

@@ -1,0 +1,46 @@
+"""From shots to frames: who is in each picture, and where their joints are."""
+
+from collections.abc import Callable
+from typing import cast
+
+import cv2
+
+from stream.core.arrays import Bytes, Doubles
+from stream.core.frame import Frame, Needs
+from stream.core.skeleton import Skeleton
+from stream.sources.cameras.shot import Shot
+from stream.sources.stopwatch import Stopwatch
+
+# From a time and a picture to a pose (16, 2) in pixels for each person, NaN where a joint is unseen.
+Estimator = Callable[[float, Bytes], list[Doubles]]
+
+
+class Sight:
+    """One stream's estimator and tracker, which are loaded when poses are first wanted."""
+
+    def __init__(self, stopwatch: Stopwatch, *, mirrored: bool) -> None:
+        self._stopwatch, self._mirrored = stopwatch, mirrored
+        self._estimate: Estimator | None = None
+
+    def frame(self, shot: Shot, needs: Needs) -> Frame:
+        image = cast(Bytes, cv2.flip(shot.image, 1)) if self._mirrored else shot.image
+        skeletons = self._skeletons(shot, image) if needs.poses and not shot.blank else ()
+        return Frame(
+            shot.time, skeletons, image if needs.pictures else None, shot.number, shot.captured
+        )
+
+    def _skeletons(self, shot: Shot, image: Bytes) -> tuple[Skeleton, ...]:
+        if self._estimate is None:
+            from stream.sources.blazepose.estimator import BlazePose
+            from stream.sources.tracker import Tracker
+
+            self._estimate, self._tracker = BlazePose(self._stopwatch), Tracker()
+        joints = pixels = self._estimate(shot.time, image)
+        with self._stopwatch("tracking"):
+            people = self._tracker.update(shot.time, pixels)
+        if shot.depth and pixels:
+            with self._stopwatch("depth"):
+                depth = shot.depth().mirrored() if self._mirrored else shot.depth()
+                joints = [depth.lift(each) for each in pixels]
+        skeletons = map(Skeleton, joints, people, pixels)  # type: ignore[arg-type]
+        return tuple(sorted(skeletons, key=lambda skeleton: skeleton.person))

@@ -1,0 +1,87 @@
+"""Numbers for people, kept from frame to frame, for any source that gives none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+
+from stream.core.arrays import Doubles
+
+MEMORY = 2.0  # seconds for which somebody unseen keeps their number
+
+_VELOCITY_SECONDS = 0.5
+_STRANGER = 0.6  # the cost, in body sizes, from which a pose is somebody else's
+_ABSENCE = 0.1  # the cost of each second unseen
+
+
+@dataclass(slots=True)
+class _Person:
+    number: int
+    pose: Doubles
+    time: float
+    velocity: Doubles
+    steps: int = 0
+
+    def move(self, time: float, pose: Doubles) -> None:
+        elapsed = time - self.time
+        self.steps += 1
+        weight = max(elapsed / (elapsed + _VELOCITY_SECONDS), 1 / self.steps)
+        shifts = _shifts(self.pose, pose)
+        typical = np.sort(shifts, axis=0)[len(shifts) // 2]  # the trunk's, not a waving arm's
+        self.velocity += weight * (typical / elapsed - self.velocity)
+        self.pose, self.time = pose, time
+
+
+class Tracker:
+    """Matches poses to where each known person should be by now, at a steady velocity.
+
+    Distances are in body sizes and lifetimes in seconds, so any unit and frame rate will do.
+    """
+
+    def __init__(self) -> None:
+        self._people: list[_Person] = []
+        self._numbers = count()
+
+    def update(self, time: float, poses: Sequence[ArrayLike]) -> list[int]:
+        """The number of each pose (16, 2 or 3), which needs one joint or more. `time` rises."""
+        seen = [np.asarray(pose, np.float64) for pose in poses]
+        known = self._people = [each for each in self._people if time - each.time <= MEMORY]
+        numbers = {}
+        if known and seen:
+            costs = self._costs(time, seen)
+            for row, column in zip(*linear_sum_assignment(costs), strict=True):
+                if costs[row, column] < _STRANGER:
+                    known[row].move(time, seen[column])
+                    numbers[column] = known[row].number
+        for column, pose in enumerate(seen):
+            if column not in numbers:
+                numbers[column] = next(self._numbers)
+                known.append(_Person(numbers[column], pose, time, np.zeros(pose.shape[1])))
+        return [numbers[column] for column in range(len(seen))]
+
+    def _costs(self, time: float, seen: list[Doubles]) -> Doubles:
+        """(known, seen), no higher than a stranger's."""
+        gaps = np.array([[time - each.time] for each in self._people])
+        expected = [each.pose + each.velocity * (time - each.time) for each in self._people]
+        distances = np.array(
+            [[np.linalg.norm(_shifts(a, b), axis=1).mean() for b in seen] for a in expected]
+        )
+        sizes = np.maximum.outer(_sizes(expected), _sizes(seen))
+        sizes[sizes == 0] = 4 * distances.max() or 1  # lone joints give no scale: the nearest wins
+        return np.asarray(np.minimum(distances / sizes / (1 + gaps) + _ABSENCE * gaps, _STRANGER))
+
+
+def _shifts(a: Doubles, b: Doubles) -> Doubles:
+    """From one pose to another: of each joint that both have, or else of their centres."""
+    shifts = b - a
+    shared = shifts[np.isfinite(shifts[:, 0])]
+    return shared if len(shared) else (np.nanmean(b, axis=0) - np.nanmean(a, axis=0))[None]
+
+
+def _sizes(poses: list[Doubles]) -> Doubles:
+    """The diagonal of each pose's bounding box."""
+    spans = np.fmax.reduce(poses, axis=1) - np.fmin.reduce(poses, axis=1)
+    return np.asarray(np.linalg.norm(spans, axis=1))
