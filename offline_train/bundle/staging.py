@@ -1,0 +1,131 @@
+"""Scenes: a real or invented move, done at any length, on either side, and beside another."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from offline_train.bundle import gestures, postures, rig
+from offline_train.bundle.camera import film
+from offline_train.bundle.footage import SUSTAINED
+from offline_train.bundle.rig import ARMS, CLOCK
+from offline_train.pose.montage import splice
+from offline_train.pose.takes import Take
+from offline_train.pose.variation import retime
+from offline_train.recording import Recording
+from stream.hierarchy.body import LEFT_SHOULDER
+
+_MIRRORED_JOINTS = [*range(LEFT_SHOULDER), 7, 8, 9, 4, 5, 6, 13, 14, 15, 10, 11, 12]
+
+# How often each kind of scene is staged. None is footage of movement to ignore.
+_REAL = {
+    rig.WAVE: 6, rig.TWO_HAND_WAVE: 4, rig.CLAP: 4, rig.PUNCH: 9, rig.THROW: 8, rig.KICK: 8,
+    rig.WALK: 4, rig.JOG: 2, rig.BEND: 4, rig.SIT_DOWN: 3, rig.STAND_UP: 3, None: 4,
+}  # fmt: skip
+_INVENTED = {
+    gestures.wave: 5, gestures.two_hand_wave: 3, gestures.clap: 4, gestures.box: 4,
+    gestures.potter: 8, postures.walk: 3, postures.sit_or_stand: 5, postures.bend: 3,
+    postures.stay: 6,
+}  # fmt: skip
+
+
+def stage(footage: Sequence[Take], scenes: int, rng: Generator) -> list[Recording]:
+    """That many scenes of a few seconds, in 2D. Each shows one person of the footage."""
+    library = _Library(footage, rng)
+    return [film(_scene(library, rng), f"scene {number}", rng) for number in range(scenes)]
+
+
+class _Library:
+    """Hands out copies of the footage, by action."""
+
+    def __init__(self, footage: Sequence[Take], rng: Generator) -> None:
+        self._rng = rng
+        self._takes: dict[int | None, list[Take]] = defaultdict(list)
+        for take in footage:
+            self._takes[take.acts[0].action if take.acts else None].append(take)
+
+    def take(self, action: int | None) -> Take:
+        take = self._takes[action][self._rng.integers(len(self._takes[action]))]
+        return retime(take, CLOCK, self._rng)
+
+    def person(self) -> Take:
+        """Somebody standing, as before an action of the arms."""
+        still = self.take((rig.WAVE, rig.CLAP, rig.PUNCH)[self._rng.integers(3)]).cut(0, 1)
+        if self._rng.random() < 0.6:
+            gestures.rest_arms(still, ARMS, self._rng)
+        return still
+
+
+def _scene(library: _Library, rng: Generator) -> Take:
+    weights = np.array([*_REAL.values(), *_INVENTED.values()])
+    kind = [*_REAL, *_INVENTED][rng.choice(len(weights), p=weights / weights.sum())]
+    take = kind(library.person(), rng) if callable(kind) else _varied(library.take(kind), rng)
+    if all(limb in ARMS for act in take.acts for limb in act.limbs):
+        chance = rng.random()
+        if chance < 0.2:
+            take = postures.seated(take, rng)
+        elif chance < 0.28:
+            take = postures.walking(take, rng)
+        elif chance < 0.34 and take.acts:
+            take = _with_legs_of(library.take(rig.KICK), take, rng)
+    postures.sway(take, 0.6 * rng.random() ** 2, rng)
+    return _clipped(_mirrored(take) if rng.random() < 0.5 else take, rng)
+
+
+def _varied(take: Take, rng: Generator) -> Take:
+    """People go on waving, repeat a blow, and hold the other arm as they please."""
+    for act in take.acts:
+        if act.action in SUSTAINED and rng.random() < 0.4:
+            take = _prolonged(take, rng)
+        elif act.action in (rig.PUNCH, rig.KICK) and rng.random() < 0.15:
+            blow = take.cut(act.start, act.stop)
+            blows = [blow, _mirrored(blow) if rng.random() < 0.5 else blow, blow]
+            take = splice(blows, CLOCK, rng, pauses=0.2, glide=0.3)
+        elif act.action == rig.JOG and rng.random() < 0.6:  # the footage is on the spot
+            take.poses[..., 2] -= np.arange(len(take))[:, None] * rng.uniform(3, 7) / CLOCK.rate
+            take = take.cut(act.start, act.stop)
+        if len(take.acts) == 1 and len(act.limbs) == 1 and rng.random() < 0.25:
+            gestures.rest_arms(take, [arm for arm in ARMS if arm not in act.limbs], rng)
+    return take
+
+
+def _prolonged(take: Take, rng: Generator) -> Take:
+    """The middle of the action is played back and forth, turning where the hand does."""
+    [act] = take.acts
+    speed = np.linalg.norm(np.gradient(take.poses[:, rig.tip_of(act.limbs[0])], axis=0), axis=1)
+    early, late = (
+        int(steps[speed[steps].argmin()])
+        for steps in np.array_split(np.arange(act.start, act.stop), 5)[1::2]
+    )
+    loops = np.tile(np.r_[late:early:-1, early:late], rng.integers(1, 4))
+    poses = take.poses[np.r_[:late, loops, late : len(take)]]
+    return replace(take, poses=poses, acts=(replace(act, stop=act.stop + len(loops)),))
+
+
+def _with_legs_of(donor: Take, take: Take, rng: Generator) -> Take:
+    """The donor's action of the legs, at some time during `take`."""
+    if len(donor) > len(take):
+        return take
+    at = int(rng.integers(len(take) - len(donor) + 1))
+    poses = donor.poses[np.clip(np.arange(len(take)) - at, 0, len(donor) - 1)]
+    for leg in rig.LEGS:
+        rig.move_limb(take.poses, leg, rig.bones_of(poses, leg))
+    acts = (replace(act, start=act.start + at, stop=act.stop + at) for act in donor.acts)
+    return replace(take, acts=(*take.acts, *acts))
+
+
+def _mirrored(take: Take) -> Take:
+    acts = (replace(act, limbs=tuple(sorted(limb ^ 1 for limb in act.limbs))) for act in take.acts)
+    poses = take.poses[:, _MIRRORED_JOINTS] * np.array([-1, 1, 1], np.float32)
+    return replace(take, poses=np.ascontiguousarray(poses), acts=tuple(acts))
+
+
+def _clipped(take: Take, rng: Generator) -> Take:
+    """People come into view with an action under way."""
+    if not take.acts or rng.random() > 0.25:
+        return take
+    act = take.acts[0]
+    missed = rng.uniform(0, 0.4 if act.action in SUSTAINED else 0.2) * (act.stop - act.start)
+    return take.cut(max(act.start + round(missed), 0), len(take))
