@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,19 @@ def shared_data():
             pytest.fail(f"CI needs the public datasets in {folder}")
         pytest.skip(f"the public datasets are not in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    """Runs the ffmpeg program. Text is split into arguments, and a path is one."""
+    if not shutil.which("ffmpeg"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("ffmpeg is not installed")
+
+    def ffmpeg(*parts):
+        words = [word for part in parts for word in (part.split() if type(part) is str else [part])]
+        return subprocess.check_output(["ffmpeg", "-nostdin", "-v", "error", "-y", *words])
+
+    return ffmpeg
 
 
 @pytest.fixture(scope="session")
