@@ -120,7 +120,7 @@ def test_bad_labels_are_explained(dataset, row, message):
         ("poses/a.csv,x,test", "no train rows"),
         ("poses/a.csv,x,train\n./poses/a.csv,x,test", "is on line 2 too"),
         ("poses/c.csv,x", "'poses/c.csv' does not exist"),
-        ("videos/a.mp4,x", "pose models need pose files"),
+        ("notes.txt,x", "is neither a pose file nor a video"),
         ("poses/a.csv", "has no label"),
     ],
 )
@@ -163,6 +163,7 @@ def test_a_clip_known_only_by_a_dropped_activity_is_left_out(dataset, labels):
         (LABELS, {"wvae": "x", "bow": "y"}, "no label 'wvae' to map; did you mean 'wave'?"),
         (LABELS, {"jump": "x"}, "matches none"),
         (LABELS.replace("bow", "Wave"), None, "'Wave' and 'wave' count as two labels"),
+        (LABELS.replace("bow", "\uff57ave"), None, "count as two labels"),
         (LABELS.replace("parts", "part"), None, "did you mean 'parts'?"),
     ],
 )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 from stream.sources.table import column_name, read_table
 
@@ -35,7 +36,7 @@ def warn_of_slips(
     for names in (actions, activities):
         spellings: dict[str, str] = {}
         for name in sorted(names.difference(label_map)):
-            if (other := spellings.setdefault(column_name(name), name)) != name:
+            if (other := spellings.setdefault(column_name(normalize("NFKC", name)), name)) != name:
                 log.warning("%s: '%s' and '%s' count as two labels", folder, other, name)
 
     present = actions | activities

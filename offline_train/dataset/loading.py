@@ -6,6 +6,7 @@ from offline_train.clip import Clip
 from offline_train.dataset.boxes import mapped_tubes, read_boxes
 from offline_train.dataset.label_map import LabelMap, mapped, warn_of_slips
 from offline_train.dataset.labels import (
+    Label,
     action_names,
     check_times,
     labelled_tracks,
@@ -13,9 +14,10 @@ from offline_train.dataset.labels import (
     read_labels,
 )
 from offline_train.dataset.listing import Entry, Side, read_listing
+from offline_train.dataset.video_poses import actor_alone, estimate_poses
 from offline_train.recording import Recording
 from stream.core.errors import InputError
-from stream.sources.pose_file import SUFFIXES, read_pose_file
+from stream.sources.pose_file import SUFFIXES, PoseFile, read_pose_file
 from stream.sources.video_file import is_video, probe_video
 
 
@@ -25,28 +27,31 @@ def load_dataset(
     """One recording for each person in each file on one `side` of the column `split`.
 
     `label_map` renames actions and activities, or drops those that it maps to None. Both tables
-    are checked whole, but only that side's pose files are read.
+    are checked whole, but only that side's files are read. A video's poses are estimated.
     """
     folder, label_map = Path(folder), label_map or {}
     listing = read_listing(folder, side, split)
     labels = read_labels(folder / "labels.csv", listing)
     warn_of_slips(folder, action_names(labels), _activity_names(listing), label_map)
 
-    recordings = []
-    for entry in (each for each in listing if each.side == side):
-        if not entry.file.lower().endswith(SUFFIXES):
+    paths = {}
+    entries = [entry for entry in listing if entry.side == side]
+    for entry in entries:  # all of them first, since estimating poses is slow
+        if not (entry.file.lower().endswith(SUFFIXES) or is_video(entry.file)):
             raise entry.error(
-                "is not a pose file, and pose models need pose files (.csv or .csv.gz); for a "
-                "video, estimate its poses and list that file"
+                "is neither a pose file nor a video; list files such as .csv, .csv.gz or .mp4"
             )
-        path = entry.path()
-        own = labels[entry.file] if labels else []
-        activity = mapped(entry.activity, label_map)
-        if not labels and not entry.activity:
+        paths[entry.file] = entry.path()
+        if not (labels or entry.activity):
             raise entry.error("has no label; give it an activity, or add labels.csv")
+
+    recordings = []
+    for entry in entries:
+        path, own = paths[entry.file], labels[entry.file] if labels else []
+        activity = mapped(entry.activity, label_map)
         if entry.activity and not activity and not own:
             continue
-        for track, theirs in labelled_tracks(read_pose_file(path), own):
+        for track, theirs in labelled_tracks(_poses(path, own), own):
             known = mapped_intervals(theirs, label_map) if labels else None
             recordings.append(Recording(str(path), track, known, activity, entry.subject or None))
     if not recordings:
@@ -106,6 +111,13 @@ def load_clips(
     if not clips:
         raise InputError(f"{folder}: the label map drops every {side} clip; keep a label")
     return clips
+
+
+def _poses(path: Path, labels: list[Label]) -> PoseFile:
+    if not is_video(path):
+        return read_pose_file(path)
+    poses = estimate_poses(path)
+    return poses if any(label.person is not None for label in labels) else actor_alone(poses)
 
 
 def _activity_names(listing: list[Entry]) -> set[str]:
