@@ -15,13 +15,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
-    "api": ("annotate", "info", "run"),
+    "api": ("annotate", "info"),
     "bus": ("publish", "subscribe"),
     "core.errors": ("InputError",),
     "core.events": ("Activity", "Detection", "End", "Start", "Tube"),
     "core.frame": ("Frame",),
     "core.skeleton": ("JOINTS", "PARTS", "Skeleton"),
     "hierarchy.storage": ("load_model", "save_model"),
+    "live": ("run",),
     "online.engine": ("Engine",),
     "sources.opening": ("open_source",),
 }
@@ -32,13 +33,14 @@ __all__ = [
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from stream.api import annotate, info, run
+    from stream.api import annotate, info
     from stream.bus import publish, subscribe
     from stream.core.errors import InputError
     from stream.core.events import Activity, Detection, End, Start, Tube
     from stream.core.frame import Frame
     from stream.core.skeleton import JOINTS, PARTS, Skeleton
     from stream.hierarchy.storage import load_model, save_model
+    from stream.live import run
     from stream.online.engine import Engine
     from stream.sources.opening import open_source
 else:

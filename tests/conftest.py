@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from live_tools import Processes
 
 import stream
 from offline_train import load_settings, train
@@ -58,3 +59,11 @@ def model(model_file):
 @pytest.fixture
 def address():
     return free_address()
+
+
+@pytest.fixture
+def start():
+    """Starts `actionstream` commands, and leaves none running."""
+    processes = Processes()
+    yield processes
+    processes.close()

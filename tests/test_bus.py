@@ -1,11 +1,8 @@
 import itertools
 import math
 import signal
-import subprocess
-import sys
 import threading
 import time
-from concurrent.futures import Future
 from contextlib import suppress
 
 import msgpack
@@ -14,74 +11,44 @@ import pytest
 import zmq
 from hypothesis import given
 from hypothesis import strategies as st
+from live_tools import TIMEOUT, background, wait_until, wait_until_steady
 
-from stream.bus import EventPublisher, FrameSubscriber, publish, publisher, subscribe, wire
+from stream.bus import FrameSubscriber, flow, outlet, publish, publisher, wire
 from stream.bus.address import endpoint
+from stream.bus.flow import EVERYTHING, Mark, Replayed, Source
+from stream.bus.frames import decode_frame, encode_frame
 from stream.core.errors import InputError
-from stream.core.events import Activity, End, Start
-from stream.core.frame import Frame
+from stream.core.frame import Frame, Needs
 from stream.core.skeleton import Skeleton
 
-TIMEOUT = 60  # only ever reached by a hang
+POSES, PICTURES = Needs(poses=True, pictures=False), Needs(poses=False, pictures=True)
+PERSON = Skeleton(np.zeros((16, 3)), 0, np.ones((16, 2), np.float32))
+VGA = np.zeros((480, 640, 3), np.uint8)
 
-COMMON = {"source": "a.csv", "model": "pose", "time": 2.0, "person": 1, "score": np.float32(0.5)}
-ACTION = COMMON | {"id": 7, "label": "clap", "parts": ("left_arm", "right_arm"), "start": 1.1}
-EVENTS = [
-    Start(**ACTION),
-    End(**ACTION, end=1.9, reason="finished"),
-    Activity(**COMMON, label="greeting"),
-    Activity(**COMMON, label=None),
-]
-
-# A crowd makes a 6 kB frame, so that 6000 of them overflow every queue and kernel buffer.
+# A crowd makes a 6 kB frame, so that 1500 of them overflow every queue and kernel buffer.
 CROWD = tuple(Skeleton(np.zeros((16, 3)), person) for person in range(30))
 
 
 @pytest.fixture
-def start_publisher(address):
+def start_publisher(start, address):
     """Starts a process that replays empty frames without end."""
     code = (
-        "import itertools, signal, sys, stream.bus, stream.core.frame as f;"
+        "import itertools, signal, sys, stream;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        "stream.bus.publish(map(f.Frame, itertools.count()), sys.argv[1], speed=200)"
+        "stream.publish(map(stream.Frame, itertools.count()), sys.argv[1], speed=200, live={})"
     )
-    processes = []
-
-    def start():
-        processes.append(subprocess.Popen([sys.executable, "-c", code, address]))
-        return processes[-1]
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.wait()
-
-
-def background(function, *args, **kwargs):
-    """Like an executor's `submit`, but a call that hangs cannot keep pytest from exiting."""
-    future = Future()
-
-    def run():
-        try:
-            future.set_result(function(*args, **kwargs))
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    return lambda live=False: start.python("-c", code.format(live), address)
 
 
 def bits(frames):
+    def array(values):
+        return None if values is None else (values.shape, values.tobytes())
+
+    def people(frame):
+        return [(s.person, array(s.joints), array(s.pixels)) for s in frame.skeletons]
+
     return [
-        (f.time.hex(), [(s.person, s.joints.shape, s.joints.tobytes()) for s in f.skeletons])
-        for f in frames
+        (type(f), f.time.hex(), f.number, f.captured, array(f.image), people(f)) for f in frames
     ]
 
 
@@ -91,26 +58,45 @@ def raw(topic="frame", seq=0, version=1, **body):
     return topic.encode() + b" " + msgpack.packb(envelope)
 
 
-def feed(address, messages, subscriber):
-    """Everything that `subscriber` makes of `messages`."""
+def feed(address, messages, items):
+    """Everything that the iterable `items` makes of `messages`."""
     with zmq.Context() as context, context.socket(zmq.XPUB) as sender:
         sender.bind(address)
-        assert sender.poll(TIMEOUT * 1000)
+        received = background(list, items)
+        while sender.recv() != b"\x01frame":
+            pass
         for message in messages:
             sender.send(message)
-        return background(list, subscriber).result(TIMEOUT)
+        return received.result(TIMEOUT)
+
+
+def up_to_gap(items):
+    before = itertools.takewhile(lambda item: item is not Mark.GAP, items)
+    return background(list, (item for item in before if item is not Mark.IDLE)).result(TIMEOUT)
+
+
+def next_frame(items):
+    return background(next, (item for item in items if isinstance(item, Frame))).result(TIMEOUT)
 
 
 @pytest.mark.parametrize("first", ["publisher", "subscriber"])
 def test_replay_arrives_bit_for_bit_whoever_starts_first(address, first, caplog, monkeypatch):
     rng = np.random.default_rng(0)
-    poses = rng.normal(size=(200, 16, 3))
+    poses = rng.normal(size=(200, 16, 3)).astype(np.float32)
     poses[rng.random((200, 16)) < 0.1] = np.nan
+    noise = rng.integers(0, 256, (48, 64, 3), np.uint8)
+    pictures = None, noise, noise[..., 0], noise[::2, ::-1]  # colour, grey, and not contiguous
     frames = [
-        Frame(1.7e9 + i / 30, (Skeleton(pose, 3), Skeleton(pose[:, :2], 8))[: i % 3])
+        Frame(
+            1.7e9 + i / 30,
+            (Skeleton(pose, 3, pose[:, 1:]), Skeleton(pose[:, :2], 8))[: i % 3],
+            pictures[i % 4],
+            *(2 * i, 1.8e9 + i)[: i % 5],
+        )
         for i, pose in enumerate(poses)
     ]
-    monkeypatch.setattr(publisher, "_PATIENCE", 0)
+    frames.append(Replayed(1.8e9, missed_by=("video",)))
+    monkeypatch.setattr(outlet, "_PATIENCE", 0)
     starts = [
         lambda: background(publish, frames, address, speed=None),
         lambda: background(list, FrameSubscriber(address, patience=0)),
@@ -121,6 +107,7 @@ def test_replay_arrives_bit_for_bit_whoever_starts_first(address, first, caplog,
     wait_until(lambda: caplog.records)  # either end says that it is alone
     sent, received = [waiting, late()][::order]
     assert bits(received.result(TIMEOUT)) == bits(frames)
+    assert received.result()[-1].missed_by == ("video",)
     sent.result(TIMEOUT)
 
 
@@ -130,24 +117,48 @@ def test_an_empty_replay_still_ends(address):
     sent.result(TIMEOUT)
 
 
-def test_replay_holds_its_source_back_for_a_stalled_subscriber(address):
+def test_a_source_makes_what_is_wanted_and_each_subscriber_gets_only_its_own(address):
+    class Obliging(Source):
+        def flow(self):
+            for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+                poses, pictures = self.needs
+                yield Frame(number / 200, (PERSON,) * poses, VGA[:9] if pictures else None)
+
+    def parts(frames):
+        return {(bool(f.skeletons), f.image is not None) for f in itertools.islice(frames, 5)}
+
+    source, done = Obliging("test"), threading.Event()
+    sent = background(publish, source, address, live=True)
+    wait_until(lambda: source.needs == (False, False))
+    poses, pictures = (iter(FrameSubscriber(address, needs)) for needs in (POSES, PICTURES))
+    assert parts(poses) == {POSES} == {source.needs}
+    assert parts(pictures) == {PICTURES}
+    assert parts(poses) == {POSES} and source.needs == EVERYTHING
+    poses.close()
+    wait_until(lambda: source.needs == PICTURES)
+    pictures.close()
+    done.set()
+    sent.result(TIMEOUT)
+
+
+@pytest.mark.parametrize(
+    ("frame", "count", "most"), [((CROWD, None), 1500, 1000), (((), VGA), 100, 20)]
+)
+def test_a_stalled_subscriber_holds_a_replay_back_within_megabytes(address, frame, count, most):
     taken = []
-    source = (taken.append(i) or Frame(float(i), CROWD) for i in range(6000))
+    source = (taken.append(i) or Frame(float(i), *frame) for i in range(count))
     subscriber = FrameSubscriber(address)
     sent = background(publish, source, address, speed=None)
-    wait_until(lambda: taken)
-    seen = 0
-    while seen < len(taken):
-        seen = len(taken)
-        time.sleep(0.3)
-    assert seen < 6000
-    assert [frame.time for frame in subscriber] == list(range(6000))
+    frames = iter(subscriber)
+    assert next(frames).time == 0
+    assert wait_until_steady(lambda: len(taken)) < most
+    assert [frame.time for frame in frames] == list(range(1, count))
     assert subscriber.dropped == subscriber.skipped == 0
     sent.result(TIMEOUT)
 
 
 def test_replay_returns_only_once_the_end_has_been_read(address, monkeypatch):
-    monkeypatch.setattr(publisher, "_GRACE", 0)
+    monkeypatch.setattr(outlet, "_GRACE", 0)
     frames = iter(FrameSubscriber(address))
     sent = background(publish, [Frame(0.0), Frame(1.0)], address, speed=None)
     assert next(frames).time == 0
@@ -167,20 +178,24 @@ def test_frames_are_paced_by_their_own_times(address, monkeypatch):
         def sleep(self, seconds):
             self.now += seconds
 
+        time = monotonic
+
     def source():
-        for t in (100.0, 101.0, 105.0):
-            clock.now += 0.25  # the time that reading takes must not add up
+        # The time that reading takes must not add up, and a long stall is not made up for.
+        for t, reading in ((100.0, 0.25), (101.0, 0.25), (105.0, 0.25), (106.0, 10), (107.0, 0)):
+            clock.now += reading
             yield Frame(t)
             sent_at.append(clock.now)
 
     clock, sent_at = Clock(), []
     monkeypatch.setattr(publisher, "time", clock)
+    monkeypatch.setattr(flow, "time", clock)
     publish(source(), address, speed=2, live=True)
-    assert sent_at == [50.25, 50.75, 52.75]
+    assert sent_at == [50.25, 50.75, 52.75, 62.75, 63.25]
 
 
 def test_a_live_source_outruns_a_stalled_subscriber_who_then_catches_up(address, monkeypatch):
-    monkeypatch.setattr(publisher, "_GRACE", TIMEOUT)
+    monkeypatch.setattr(outlet, "_GRACE", TIMEOUT)
     joined, flooded, caught_up = (threading.Event() for _ in range(3))
     clock = itertools.count()
 
@@ -190,7 +205,7 @@ def test_a_live_source_outruns_a_stalled_subscriber_who_then_catches_up(address,
 
     def camera():
         yield from tick_until(joined)
-        yield from (Frame(next(clock), CROWD) for _ in range(6000))
+        yield from (Frame(next(clock), (), VGA) for _ in range(300))
         flooded.set()
         yield from tick_until(caught_up)
 
@@ -201,18 +216,21 @@ def test_a_live_source_outruns_a_stalled_subscriber_who_then_catches_up(address,
     before = subscriber.dropped
     joined.set()
     assert flooded.wait(TIMEOUT)
-    times = [first.time]
+    seen = [first]
     for frame in frames:
-        times.append(frame.time)
-        if frame.time > first.time + 6000:
+        seen.append(frame)
+        if frame.time > first.time + 330:
             caught_up.set()
     sent.result(TIMEOUT)
+    times = [frame.time for frame in seen]
     assert times == sorted(set(times))
-    assert subscriber.dropped > 5000
-    assert len(times) + subscriber.dropped - before == next(clock) - first.time
+    assert subscriber.dropped > 280
+    assert len(times) + subscriber.dropped - before == times[-1] - times[0] + 1
+    assert len({frame.time - frame.number for frame in seen}) == 1  # dropped frames count
+    assert all(0 <= time.time() - frame.captured < TIMEOUT for frame in seen)
 
 
-def test_ctrl_c_still_marks_the_end(address, start_publisher, caplog):
+def test_ctrl_c_still_marks_the_end_of_a_replay(address, start_publisher, caplog):
     process = start_publisher()
     frames = iter(FrameSubscriber(address))
     assert next(frames).time == 0
@@ -223,39 +241,63 @@ def test_ctrl_c_still_marks_the_end(address, start_publisher, caplog):
     assert process.wait(TIMEOUT) != 0
 
 
-def test_a_dead_publisher_is_reported_and_its_restart_is_an_error(address, start_publisher, caplog):
-    process = start_publisher()
-    frames = iter(FrameSubscriber(address, patience=0.2))
-    times = [next(frames).time]
-    process.kill()
-    process.wait()
+@pytest.mark.parametrize(("live", "death"), [(False, signal.SIGKILL), (True, signal.SIGINT)])
+def test_a_dead_publisher_makes_a_gap_and_its_successor_is_followed(
+    address, start_publisher, caplog, live, death
+):
+    process, items = start_publisher(live), FrameSubscriber(address, patience=0.2).flow()
+    next_frame(items)
     caplog.clear()
-    reading = background(times.extend, (frame.time for frame in frames))
-    wait_until(lambda: "is the publisher running?" in caplog.text)
-    start_publisher()
-    with pytest.raises(InputError, match="restarted"):
-        reading.result(TIMEOUT)
-    assert times == list(range(len(times)))
+    process.send_signal(death)
+    up_to_gap(items)
+    process.wait(TIMEOUT)
+    while "is the publisher running?" not in caplog.text:
+        assert next(items) is Mark.IDLE
+    start_publisher(live)
+    assert next_frame(items).time < next_frame(items).time
+    assert "restarted" in caplog.text
+
+
+def test_a_paused_live_publisher_makes_a_gap(address, start_publisher):
+    process, items = start_publisher(live=True), FrameSubscriber(address).flow()
+    before = next_frame(items)
+    process.send_signal(signal.SIGSTOP)
+    up_to_gap(items)
+    process.send_signal(signal.SIGCONT)
+    assert next_frame(items).time > before.time
+
+
+def test_a_clock_turned_back_is_carried_on_for_callers_who_own_the_loop(address):
+    messages = [raw(seq=i, time=t, skeletons=[]) for i, t in enumerate((50, 51, 3, 4))]
+    frames = feed(address, [*messages, raw("eos", complete=True)], FrameSubscriber(address))
+    assert [frame.time for frame in frames] == [50, 51, 53, 54]
+
+
+BODY = {"person": 0, "joints": bytes(128)}
 
 
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (b"", "not a topic"),
-        (raw(time=1, skeletons=[])[:-3], "not a topic"),
-        (b"frame " + msgpack.packb([1, 2]), "'version'"),
-        (raw(version=2), "wire version 2"),
-        (raw(time=1, skeletons=[], padding=bytes(wire.MAX_BYTES)), "over the limit"),
-        (raw(time=math.nan, skeletons=[]), "'time'"),
-        (raw(time=1, skeletons=[{"person": 0, "joints": bytes(100)}]), "100 bytes of joints"),
-        (raw("event.start"), "check the port"),
+        (lambda: b"frame", "not a topic"),
+        (lambda: raw(time=1, skeletons=[])[:-3], "not valid msgpack"),
+        (lambda: b"frame " + msgpack.packb([1, 2]), "'version'"),
+        (lambda: raw(version=2), "wire version 2"),
+        (lambda: raw(time=1, skeletons=[], padding=bytes(wire.MAX_BYTES)), "over the limit"),
+        (lambda: raw(time=math.nan, skeletons=[]), "'time'"),
+        (lambda: raw(time=1, skeletons=[BODY | {"joints": bytes(100)}]), "100 bytes of joints"),
+        (lambda: raw(time=1, skeletons=[BODY, BODY]), "same 'person'"),
+        (lambda: raw(time=1, skeletons=[BODY] * 1001), "1001 people"),
+        (lambda: raw(time=1, skeletons=[], image={"shape": [-2, -2], "data": b"1234"}), "shape"),
+        (lambda: raw(time=1, skeletons=[], image={"shape": [2, 2, 3], "data": b"1"}), "shape"),
+        (lambda: raw("frames"), "unknown topic"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_messages_are_counted_and_skipped_with_one_warning(address, bad, cause, caplog):
     good = [raw(seq=2 * i + 1, time=i, skeletons=[], added_later=True) for i in range(2)]
     subscriber = FrameSubscriber(address, patience=TIMEOUT)
-    messages = [bad, good[0], bad, good[1], raw("eos", 4, complete=True)]
+    messages = [bad(), good[0], bad(), good[1], raw("eos", complete=True)]
     assert feed(address, messages, subscriber) == [Frame(0.0), Frame(1.0)]
     assert (subscriber.skipped, subscriber.dropped) == (2, 0)
     (warning,) = caplog.messages
@@ -263,58 +305,19 @@ def test_bad_messages_are_counted_and_skipped_with_one_warning(address, bad, cau
 
 
 @given(st.data())
-def test_a_damaged_message_is_read_or_refused_but_never_crashes(data):
-    samples = [
-        (raw(f"event.{e.type}", **e.to_dict() | {"score": 1}), wire.decode_event) for e in EVENTS
-    ]
-    samples.append((raw(**wire.encode_frame(Frame(1.0, CROWD[:1]), live=False)), wire.decode_frame))
-    message, decode = data.draw(st.sampled_from(samples))
+def test_a_damaged_frame_is_read_or_refused_but_never_crashes(data):
+    frame = Replayed(1.0, (Skeleton(np.zeros((16, 2))),), VGA[:2, :2], 3, 4.0, ("video",))
+    message = raw(**encode_frame(frame, EVERYTHING))
     at = data.draw(st.integers(0, len(message)))
     patch = data.draw(st.binary(min_size=1, max_size=3))
     with suppress(wire.WireError):
-        decode(wire.unpack(message[:at] + patch + message[at + len(patch) :]))
+        decode_frame(wire.unpack(message[:at] + patch + message[at + len(patch) :]).body)
 
 
-def test_events_arrive_equal_and_in_order(address):
-    received = background(list, subscribe(address.replace("127.0.0.1", "")))
-    with EventPublisher(address) as events:
-        events.wait_for_subscriber()
-        for event in EVENTS:
-            events.send(event)
-    assert received.result(TIMEOUT) == EVENTS
-
-
-def test_any_zeromq_client_can_filter_and_read_events(address):
-    with (
-        zmq.Context() as context,
-        EventPublisher(address) as events,
-        context.socket(zmq.SUB) as sub,
-    ):
-        sub.subscribe(b"event.end")
-        sub.connect(address)
-        events.wait_for_subscriber()
-        for event in EVENTS:
-            events.send(event)
-        assert sub.poll(TIMEOUT * 1000)
-        topic, _, tail = sub.recv().partition(b" ")
-    message = msgpack.unpackb(tail, use_list=False)
-    assert (topic, message["version"], message["seq"]) == (b"event.end", 1, 1)
-    assert message["body"] == EVENTS[1].to_dict()
-
-
-def test_a_stalled_event_subscriber_blocks_nothing_and_hears_of_its_loss(
-    address, caplog, monkeypatch
-):
-    monkeypatch.setattr(publisher, "_GRACE", TIMEOUT)
-    stalled = subscribe(address)
-    long = Activity(**COMMON, label="x" * 10_000)
-    with EventPublisher(address) as events:
-        events.wait_for_subscriber()
-        for _ in range(6000):
-            events.send(long)
-        received = background(sum, (1 for _ in stalled))
-    assert 0 < received.result(TIMEOUT) < 6000
-    assert "lost" in caplog.text
+@pytest.mark.parametrize("image", [VGA.astype(float), VGA[..., :2], np.zeros((4097, 4096), "u1")])
+def test_a_picture_that_cannot_travel_is_refused_by_its_sender(image):
+    with pytest.raises(InputError, match="give uint8"):
+        encode_frame(Frame(0.0, image=image), EVERYTHING)
 
 
 @pytest.mark.parametrize(
@@ -325,24 +328,21 @@ def test_a_malformed_address_is_refused_with_an_example(bad):
         endpoint(bad)
 
 
-@pytest.mark.parametrize("host", ["*", "0.0.0.0", "192.0.2.1", "robot.invalid", "[::]"])
-def test_hosts_off_loopback_are_refused(host):
+@pytest.mark.parametrize("host", ["*", "0.0.0.0", "192.0.2.1", "robot.invalid"])
+def test_hosts_off_loopback_are_refused_without_a_key(host):
     with pytest.raises(InputError, match="not encrypted"):
         endpoint(f"tcp://{host}:5601")
 
 
 def test_a_port_in_use_is_refused_until_it_is_closed(address):
-    with EventPublisher(address), pytest.raises(InputError, match="choose another port"):
-        publish([], address)
-    EventPublisher(address).close()
+    holder = outlet.Outlet(address, queue=1, lossless=False)
+    with pytest.raises(InputError, match="choose another port"):
+        publish([], address, live=True)
+    holder.close()
+    publish([], address, live=True)
 
 
 @pytest.mark.parametrize("speed", [0, -1, math.nan])
 def test_a_speed_that_goes_nowhere_is_refused(address, speed):
     with pytest.raises(InputError, match="above 0"):
         publish([], address, speed=speed)
-
-
-def test_the_bus_imports_without_numba():
-    code = "import sys, stream.bus; sys.exit('numba' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,48 +7,15 @@ import sys
 from dataclasses import replace
 
 import pytest
+from live_tools import output, records, refusal
 
 import stream
 from offline_train import write_dataset
 from stream.cli.demo import synthetic_recordings
-from stream.cli.interrupts import Interrupts
+from stream.cli.interrupts import held_interrupts
 from stream.core.skeleton import Track
 from stream.sources.performer import ROUTINES, Cue, perform
 from stream.sources.pose_file import write_pose_file
-
-
-@pytest.fixture
-def start():
-    """Starts commands, and leaves none running."""
-    processes = []
-
-    def start(*args):
-        command = [sys.executable, "-m", "stream.cli", *map(str, args)]
-        pipe = subprocess.PIPE
-        processes.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True))
-        return processes[-1]
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.communicate()
-
-
-def output(process):
-    out, err = process.communicate(timeout=240)
-    assert process.returncode == 0, err
-    return out
-
-
-def records(process):
-    return [json.loads(line) for line in output(process).splitlines()]
-
-
-def refusal(process):
-    out, err = process.communicate(timeout=60)
-    assert process.returncode == 1 and not out
-    [line] = err.strip().splitlines()
-    return line
 
 
 @pytest.fixture(scope="module")
@@ -128,14 +95,14 @@ def test_an_interrupted_run_ends_its_open_actions(start, model_file, address, in
         stream.publish(frames(), address, speed=None)
 
 
-def test_a_signal_while_an_event_is_handled_waits_for_the_next_frame(take, model):
-    types = []
-    with pytest.raises(KeyboardInterrupt), Interrupts() as interrupts:
-        for event in stream.run(take, stream.Engine(model), through=interrupts.between):
-            if not types:
-                signal.raise_signal(signal.SIGINT)
-            types.append(event.type)
-    assert types[:2] == ["start", "end"] and types.count("start") == 1
+def test_a_signal_is_held_until_the_run_is_over_also_when_it_comes_twice():
+    steps = []
+    with pytest.raises(KeyboardInterrupt), held_interrupts() as interrupted:
+        for _ in range(2):
+            steps.append(interrupted())
+            signal.raise_signal(signal.SIGINT)
+        steps.append("over")
+    assert steps == [False, True, "over"]
 
 
 def test_the_demo_recognises_every_routine(start):

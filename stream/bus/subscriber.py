@@ -1,131 +1,94 @@
-"""The receiving end: it connects, accounts for every message and stops at the end mark."""
+"""Frames off the bus, through whatever befalls their publisher."""
 
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
-from typing import Generic, Self, TypeVar
-
-import zmq
+from contextlib import closing
+from dataclasses import replace
 
 from stream.bus import wire
 from stream.bus.address import endpoint
-from stream.core.errors import InputError
-from stream.core.events import Event
-from stream.core.frame import Frame
+from stream.bus.flow import EVERYTHING, Flow, Mark, Source
+from stream.bus.frames import GAP, TOPICS, decode_frame
+from stream.bus.inlet import Inlet
+from stream.core.frame import Frame, Needs
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+SILENCE = 1.0  # seconds without a frame that make a gap in a live stream
 
-_TICK_MS = 100  # the longest that any call into ZeroMQ blocks
-_MAX_DRAIN = 10_000  # so that a source faster than we can read still gets frames through
-
-
-class _Subscriber(Generic[T]):
-    def __init__(self, address: str, decode: Callable[[wire.Message], T], patience: float) -> None:
-        self.dropped = 0
-        self.skipped = 0
-        self._address = endpoint(address)
-        self._decode = decode
-        self._patience = patience
-        self._last: wire.Message | None = None
-        self._read_since_last = 0
-        # No MAXMSGSIZE: it cuts the connection for good, without a word.
-        self._socket = zmq.Context().socket(zmq.SUB)
-        self._socket.set(zmq.RCVTIMEO, _TICK_MS)
-        self._socket.set(zmq.RCVBUF, 1 << 20)  # or the kernel may queue tens of megabytes
-        self._socket.subscribe(b"")
-        self._socket.connect(self._address)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def __iter__(self) -> Iterator[T]:
-        with self:
-            while not self._socket.closed:
-                if (item := self._newest()) is not None:
-                    yield item
-
-    def close(self) -> None:
-        self._socket.context.destroy(linger=0)
-
-    def _newest(self) -> T | None:
-        """The next item or, of a live stream, the newest that has arrived."""
-        item = self._read()
-        for _ in range(_MAX_DRAIN):
-            live = self._last is not None and self._last.body.get("live")
-            if not live or self._socket.closed or not self._socket.poll(0):
-                break
-            if (newer := self._read()) is not None:
-                self.dropped += item is not None
-                item = newer
-        return item
-
-    def _read(self) -> T | None:
-        """Take one message. It gives None if it is unreadable, or is the end mark."""
-        self._read_since_last += 1
-        try:
-            message = wire.unpack(self._receive())
-            item = None if message.topic == wire.END else self._decode(message)
-        except wire.WireError as error:
-            if not self.skipped:
-                log.warning("%s: skipped a message that %s", self._address, error)
-            self.skipped += 1
-            return None
-        self._follow(message)
-        if message.topic == wire.END:
-            if not message.body.get("complete"):
-                log.warning("%s: the publisher was stopped before it finished", self._address)
-            self.close()
-        return item
-
-    def _follow(self, message: wire.Message) -> None:
-        """Check that `message` goes on from the last one."""
-        last, self._last = self._last, message
-        read, self._read_since_last = self._read_since_last, 0
-        if last is None:
-            return
-        if message.stream != last.stream:
-            raise InputError(
-                f"{self._address}: the publisher was restarted in mid-stream, so its clock "
-                "begins again; subscribe again to follow the new stream"
-            )
-        if (lost := message.seq - last.seq - read) > 0:
-            if not self.dropped:
-                log.warning("%s: lost %d messages from the publisher", self._address, lost)
-            self.dropped += lost
-
-    def _receive(self) -> bytes:
-        warn_at = time.monotonic() + self._patience
-        while True:
-            try:
-                return self._socket.recv()
-            except zmq.Again:
-                if time.monotonic() >= warn_at:
-                    log.warning("%s: nothing is arriving; is the publisher running?", self._address)
-                    warn_at = math.inf
+_PICTURE_QUEUE, _POSE_QUEUE = 4, 256  # messages
+_MAX_DRAIN = 1000  # so that a source faster than we can read still gets frames through
 
 
-class FrameSubscriber(_Subscriber[Frame]):
+class FrameSubscriber(Source):
     """The frames published at `address`, up to the end mark. The publisher may start later.
 
-    `dropped` counts the frames since the first that were stale or lost, and `skipped` the
-    messages that could not be read. A silence of `patience` seconds is logged and waited out.
-    A restarted publisher raises InputError. The socket closes when iteration stops.
+    A silence of `patience` seconds is logged and waited out. A publisher that dies, restarts,
+    turns its clock back or, if live, falls silent makes a gap, and the stream goes on.
     """
 
-    def __init__(self, address: str, *, patience: float = 5.0) -> None:
-        super().__init__(address, wire.decode_frame, patience)
+    def __init__(self, address: str, needs: Needs = EVERYTHING, *, patience: float = 5.0) -> None:
+        super().__init__(address, needs)
+        self._address, self._patience = endpoint(address), patience
+        self._stale = 0
+
+    def flow(self) -> Flow:
+        topic = TOPICS[Needs(self.needs.poses or not self.needs.pictures, self.needs.pictures)]
+        queue = _PICTURE_QUEUE if self.needs.pictures else _POSE_QUEUE
+        inlet = Inlet(self._address, (GAP, topic), _decode, queue=queue, name=self.name)
+        with closing(inlet):
+            held = None  # a live frame, while we look whether a newer one is waiting
+            for item in self._arrivals(inlet):
+                if held and isinstance(item, Frame):
+                    self._stale += 1
+                elif held:
+                    yield held
+                self.dropped, self.skipped = self._stale + inlet.lost, inlet.skipped
+                may_skip = self.live and not (held and self._stale % _MAX_DRAIN == 0)
+                held = item if may_skip and isinstance(item, Frame) and inlet.has_more() else None
+                if not held:
+                    yield item
+
+    def _arrivals(self, inlet: Inlet[Frame | Mark]) -> Flow:
+        newest = -math.inf  # the time of the last frame since a gap
+        heard, warned = time.monotonic(), False
+        while True:
+            if (arrival := inlet.receive()) is None:
+                silence = time.monotonic() - heard
+                is_gone = not inlet.is_connected() and not inlet.has_more()
+                if newest > -math.inf and (is_gone or (self.live and silence > SILENCE)):
+                    newest = -math.inf
+                    yield Mark.GAP
+                if silence >= self._patience and not warned:
+                    log.warning("%s: no frames are arriving; is the publisher running?", self.name)
+                    warned = True
+                yield Mark.IDLE
+                continue
+
+            message, item, restarted = arrival
+            if item is None:
+                if not message.body.get("complete"):
+                    log.warning("%s: the publisher was stopped before it finished", self.name)
+                yield Mark.IDLE  # which lets a held frame go
+                return
+            if isinstance(item, Mark):
+                newest = -math.inf
+            else:
+                if restarted or item.time < newest:
+                    cause = "was restarted" if restarted else "turned its clock back"
+                    log.warning("%s: the publisher %s; beginning afresh", self.name, cause)
+                    yield Mark.GAP
+                newest, self.live = item.time, message.body.get("live") is True
+                if self.live and item.number is None:  # dropped frames have to count
+                    item = replace(item, number=message.seq)
+            yield item
+            heard, warned = time.monotonic(), False
 
 
-def subscribe(address: str) -> Iterator[Event]:
-    """The events published at `address` from now on, up to the end mark.
-
-    A restarted publisher raises InputError, since the actions that it left open will never end.
-    """
-    # Silence is no fault here: a still person causes no events.
-    return iter(_Subscriber(address, wire.decode_event, patience=math.inf))
+def _decode(message: wire.Message) -> Frame | Mark:
+    if message.topic == GAP:
+        return Mark.GAP
+    if message.topic not in TOPICS.values():
+        raise wire.WireError(f"has the unknown topic {message.topic!r}")
+    return decode_frame(message.body)

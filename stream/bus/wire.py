@@ -4,23 +4,19 @@ With one part, an interrupt can never leave half a message in a socket.
 """
 
 import math
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import MISSING, fields, is_dataclass
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import msgpack
 import numpy as np
 
-from stream.core.events import Event
-from stream.core.frame import Frame
-from stream.core.skeleton import JOINTS, Skeleton
-
 VERSION = 1
-MAX_BYTES = 1 << 20
+MAX_BYTES = 49 << 20  # a colour picture of 4096 x 4096, and the people in it
 
-FRAME, EVENT, END = "frame", "event.", "eos"
+END = "eos"
 
-_EVENTS = {EVENT + kind.type: kind for kind in get_args(Event)}
-_JOINT_BYTES = (4 * 2 * len(JOINTS), 4 * 3 * len(JOINTS))
+_MAX_TOPIC = 64
 
 
 class WireError(ValueError):
@@ -30,75 +26,74 @@ class WireError(ValueError):
 class Message(NamedTuple):
     topic: str
     stream: str  # drawn afresh by each publisher, which gives a restart away
-    seq: int  # how many messages the publisher sent before this one
+    seq: int  # how many messages of this topic the publisher sent before
     body: dict[str, Any]
 
 
 def pack(message: Message) -> bytes:
     topic, stream, seq, body = message
     envelope = {"version": VERSION, "stream": stream, "seq": seq, "body": body}
-    return b"%b %b" % (topic.encode(), msgpack.packb(envelope, default=np.generic.item))
+    return b"%b %b" % (topic.encode(), dumps(envelope))
 
 
 def unpack(data: bytes) -> Message:
     if len(data) > MAX_BYTES:
         raise WireError(f"has {len(data)} bytes, over the limit of {MAX_BYTES}")
-    head, _, tail = data.partition(b" ")
-    try:
-        topic, envelope = head.decode(), msgpack.unpackb(tail, use_list=False)
-    except ValueError:
-        raise WireError("is not a topic, a space and msgpack") from None
-    if (version := _field(envelope, "version", int)) != VERSION:
+    topic, space, _ = data[:_MAX_TOPIC].partition(b" ")
+    if not (space and topic.isascii()):
+        raise WireError("is not a topic, a space and msgpack")
+    envelope = loads(memoryview(data)[len(topic) + 1 :])
+    if (version := field(envelope, "version", int)) != VERSION:
         raise WireError(f"has wire version {version}, not {VERSION}; run one release at both ends")
-    stream, seq = _field(envelope, "stream", str), _field(envelope, "seq", int)
-    return Message(topic, stream, seq, _field(envelope, "body", dict))
+    stream, seq = field(envelope, "stream", str), field(envelope, "seq", int)
+    return Message(topic.decode(), stream, seq, field(envelope, "body", dict))
 
 
-def encode_frame(frame: Frame, *, live: bool) -> dict[str, Any]:
-    skeletons = [
-        {"person": skeleton.person, "joints": skeleton.joints.astype("<f4", copy=False).tobytes()}
-        for skeleton in frame.skeletons
-    ]
-    return {"time": float(frame.time), "live": live, "skeletons": skeletons}
+def dumps(record: dict[str, Any]) -> bytes:
+    data: bytes = msgpack.packb(record, default=np.generic.item)
+    return data
 
 
-def decode_frame(message: Message) -> Frame:
-    if message.topic != FRAME:
-        raise WireError(f"is no frame but {message.topic[:40]!r}; check the port")
-    skeletons = _field(message.body, "skeletons", tuple)
-    return Frame(float(_field(message.body, "time", float)), tuple(map(_skeleton, skeletons)))
+def loads(data: bytes | memoryview) -> object:
+    try:
+        return msgpack.unpackb(data, use_list=False)
+    except ValueError:
+        raise WireError("is not valid msgpack") from None
 
 
-def decode_event(message: Message) -> Event:
-    if (kind := _EVENTS.get(message.topic)) is None:
-        raise WireError(f"is no event but {message.topic[:40]!r}; check the port")
-    event: Event = kind(**{f.name: _field(message.body, f.name, f.type) for f in fields(kind)})
-    return event
-
-
-def _skeleton(record: object) -> Skeleton:
-    data = _field(record, "joints", bytes)
-    if len(data) not in _JOINT_BYTES:
-        raise WireError(f"has {len(data)} bytes of joints, not one of {_JOINT_BYTES}")
-    joints = np.frombuffer(data, "<f4").reshape(len(JOINTS), -1)
-    return Skeleton(joints, _field(record, "person", int))
-
-
-def _field(record: object, name: str, kind: Any) -> Any:
+def field(record: object, name: str, kind: Any, default: Any = MISSING) -> Any:
     """Fields are picked by name, so that a later release can add to them."""
-    if not (isinstance(record, dict) and name in record and _fits(record[name], kind)):
-        raise WireError(f"has no valid {name!r}")
-    return record[name]
+    value = record.get(name) if isinstance(record, dict) else MISSING
+    if value is None and default is not MISSING:
+        return default
+    try:
+        return _read(value, kind)
+    except TypeError:
+        raise WireError(f"has no valid {name!r}") from None
 
 
-def _fits(value: object, kind: Any) -> bool:
-    if kind is float:  # some encoders send 2.0 as the integer 2
-        return isinstance(value, (int, float)) and math.isfinite(value)
-    if isinstance(kind, type):
-        return isinstance(value, kind)
-    origin, options = get_origin(kind), get_args(kind)
-    if origin is Literal:
-        return value in options
-    if origin is tuple:
-        return isinstance(value, tuple) and all(_fits(item, options[0]) for item in value)
-    return any(_fits(value, option) for option in options)
+def build(kind: Any, record: object) -> Any:
+    """A dataclass, with each field checked against its annotation."""
+    return kind(**{f.name: field(record, f.name, f.type, f.default) for f in fields(kind)})
+
+
+def _read(value: Any, kind: Any) -> Any:
+    if kind is float:
+        if math.isfinite(value):
+            return float(value)  # some encoders send 2.0 as the integer 2
+    elif type(value) is kind:
+        return value
+    elif is_dataclass(kind):
+        if isinstance(value, dict) and value.get("type") == getattr(kind, "type", None):
+            return build(kind, value)
+    elif (origin := get_origin(kind)) is Literal:
+        if value in get_args(kind):
+            return value
+    elif origin is tuple:
+        if isinstance(value, tuple):
+            return tuple(_read(item, get_args(kind)[0]) for item in value)
+    else:
+        for option in get_args(kind):
+            with suppress(TypeError):
+                return _read(value, option)
+    raise TypeError

@@ -1,38 +1,29 @@
-"""Ctrl-C and SIGTERM, held back until no event is half made or half printed."""
+"""Ctrl-C and SIGTERM as a request to stop, so that no event is half made or half printed."""
 
 import signal
-from collections.abc import Iterable, Iterator
-from typing import Self
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from stream.core.frame import Frame
+_ECHO = 1.0  # seconds: programs such as `timeout` deliver one signal twice
 
 
-class Interrupts:
-    """Within it, a signal interrupts only the wait for a frame. A second one does not wait."""
+@contextmanager
+def held_interrupts() -> Iterator[Callable[[], bool]]:
+    """Gives a test for a signal, which is raised only on leaving. A second one kills at once."""
+    times: list[float] = []
 
-    def __enter__(self) -> Self:
-        self._waiting = self._pending = False
-        self._usual = {s: signal.signal(s, self._handle) for s in (signal.SIGINT, signal.SIGTERM)}
-        return self
+    def handle(number: int, _: object) -> None:
+        times.append(time.monotonic())
+        if times[-1] - times[0] > _ECHO:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
 
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._usual.items():
+    usual = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield lambda: bool(times)
+    finally:
+        for number, handler in usual.items():
             signal.signal(number, handler)
-
-    def between(self, frames: Iterable[Frame]) -> Iterator[Frame]:
-        self._wait()
-        for frame in frames:
-            self._waiting = False
-            yield frame
-            self._wait()
-        self._waiting = False
-
-    def _wait(self) -> None:
-        self._waiting = True
-        if self._pending:
-            raise KeyboardInterrupt
-
-    def _handle(self, *_: object) -> None:
-        if self._waiting or self._pending:
-            raise KeyboardInterrupt
-        self._pending = True
+    if times:
+        raise KeyboardInterrupt

@@ -29,7 +29,8 @@ def run(
 ) -> None:
     """Recognise actions as they happen. Each file is a stream of its own."""
     from stream.bus import EventPublisher
-    from stream.cli.interrupts import Interrupts
+    from stream.cli.interrupts import held_interrupts
+    from stream.live import Runner
     from stream.sources.opening import is_address
 
     if len(sources) > 1 and any(map(is_address, sources)):
@@ -40,11 +41,14 @@ def run(
         if publisher and not is_address(sources[0]):
             print(f"Waiting for a subscriber on {address}.", file=sys.stderr)
             publisher.wait_for_subscriber()  # a file would be over before anyone could join
-        with Interrupts() as interrupts:
+        with held_interrupts() as interrupted, Runner() as runner:
             for source in sources:
                 if len(sources) > 1 and not as_json:
                     print(plain(source))
-                for event in stream.run(source, engine, through=interrupts.between):
+                if interrupted():
+                    break
+                opened = stream.open_source(source, engine.needs)
+                for event in runner.run([(opened, engine)], until=interrupted):
                     if publisher:
                         publisher.send(event)
                     show_event(event, as_json=as_json)

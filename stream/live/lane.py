@@ -1,0 +1,90 @@
+"""One recogniser at work, in the caller's thread or in one of its own."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from stream.core.events import Event
+from stream.core.frame import Frame
+from stream.core.health import RecogniserHealth
+from stream.live.backlog import Backlog, weight
+from stream.live.worker import Worker
+from stream.online.engine import Recogniser
+
+# How far the other recognisers may run ahead of a slow one, when no frame may be lost.
+AHEAD_FRAMES, AHEAD_BYTES = 64, 64 << 20
+
+
+class Meter:
+    """The rate of the last few ticks."""
+
+    def __init__(self) -> None:
+        self._times: deque[float] = deque(maxlen=30)
+
+    def tick(self) -> None:
+        self._times.append(time.monotonic())
+
+    def silence(self) -> float | None:
+        """The seconds since the last tick, if there was one."""
+        return time.monotonic() - self._times[-1] if self._times else None
+
+    def rate(self) -> float:
+        if len(self._times) < 2:
+            return 0.0
+        span = max(self._times[-1], time.monotonic() - 1) - self._times[0]
+        return round((len(self._times) - 1) / max(span, 1e-6), 1)
+
+
+class Lane:
+    def __init__(self, name: str, recogniser: Recogniser, source: str) -> None:
+        self.name, self._recogniser, self._source = name, recogniser, source
+        self.dropped = 0
+        self._busy_since: float | None = None  # on the monotonic clock
+        self._meter, self._lag = Meter(), 0.0
+        self._backlog: Backlog[tuple[Frame, float]] = Backlog()
+
+    def push(self, frame: Frame, born: float) -> list[Event]:
+        """`born` is the Unix time from which the frame's lag counts."""
+        self._busy_since = time.monotonic()
+        events = self._recogniser.push(frame, self._source)
+        self._busy_since, self._lag = None, time.time() - born
+        self._meter.tick()
+        return events
+
+    def finish(self) -> list[Event]:
+        return self._recogniser.finish()
+
+    def start(self, emit: Callable[[list[Event]], None]) -> Worker:
+        """Work through what is queued from now until `stop`, and then finish."""
+        backlog = self._backlog = Backlog()
+
+        def work() -> None:
+            try:
+                for job in backlog:
+                    if job:
+                        emit(self.push(*job))
+            finally:
+                emit(self.finish())
+
+        return Worker(work, then=backlog.close)
+
+    def skip(self) -> bool:
+        """Drop the last frame queued, unless work on it has begun."""
+        skipped = self._backlog.retract()
+        self.dropped += skipped
+        return skipped
+
+    def queue(self, frame: Frame, born: float) -> None:
+        size = max(weight(frame), AHEAD_BYTES // AHEAD_FRAMES)
+        self._backlog.put((frame, born), size, AHEAD_BYTES)
+
+    def stop(self) -> None:
+        self._backlog.close()
+
+    def busy_for(self) -> float:
+        since = self._busy_since
+        return 0.0 if since is None else time.monotonic() - since
+
+    def health(self) -> RecogniserHealth:
+        rate, lag = self._meter.rate(), round(max(self._lag, self.busy_for()), 4)
+        return RecogniserHealth(name=self.name, rate=rate, lag=lag, dropped=self.dropped)

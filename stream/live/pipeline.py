@@ -1,0 +1,169 @@
+"""One source on its way through the recognisers of one engine."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
+
+from stream.bus.flow import NOTHING, Mark, Replayed, Source, union
+from stream.core.errors import InputError
+from stream.core.events import Event
+from stream.core.frame import Frame
+from stream.core.health import Health, State
+from stream.live.lane import Lane, Meter
+from stream.live.observers import Seat
+from stream.live.worker import Worker, join_all
+from stream.online.engine import Engine
+
+log = logging.getLogger(__name__)
+
+SILENT_AFTER = 0.5  # seconds without a frame
+STUCK_AFTER = 2.0  # seconds of one recogniser on one frame
+
+
+class Pipeline:
+    def __init__(
+        self, source: Source, engine: Engine, seats: Sequence[Seat], until: Callable[[], bool]
+    ) -> None:
+        self._source, self._engine, self._until = source, engine, until
+        self._seats = seats
+        self._watchers = [seat for seat in seats if seat.observer.needs != NOTHING]
+        engine.source = source.name
+        source.needs = union([engine.needs, *(seat.observer.needs for seat in seats)])
+        self._lanes = list(_lanes(engine))
+        self._workers: list[Worker] = []
+        self._meter, self._ended = Meter(), False
+        self._flow = source.flow()
+        self._items = self._read()
+
+    def needs_threads(self) -> bool:
+        """Waits for the first frame, since only that tells whether a publisher is live."""
+        if len(self._lanes) > 1:
+            return True
+        self._items = chain(list(islice(self._items, 1)), self._items)
+        return self._source.live
+
+    def run_here(self) -> Iterator[Event]:
+        """Run the only recogniser in the caller's thread, which spares each frame a hand-over."""
+        [lane] = self._lanes
+        try:
+            for item in self._items:
+                if isinstance(item, Mark):
+                    yield from self._finish_here(lane)
+                    continue
+                born = self._admit(item)
+                if _takes(lane, item) and (events := lane.push(item, born)):
+                    yield from self._announce(events)
+        except (InputError, KeyboardInterrupt):
+            yield from self._finish_here(lane)
+            raise
+        except BaseException:  # the caller may have left, but the observers are still there
+            self._finish_here(lane)
+            raise
+        yield from self._finish_here(lane)
+
+    def run_threads(self, emit: Callable[[list[Event]], None]) -> None:
+        """Give each recogniser a worker. They call `emit` with their events."""
+        gap = True
+        while gap:
+            self._workers = [lane.start(lambda e: emit(self._announce(e))) for lane in self._lanes]
+            try:
+                gap = self._deal()
+            finally:
+                for lane in self._lanes:
+                    lane.stop()
+                for worker in self._workers:
+                    worker.join()
+                self._begin_afresh()
+            join_all(self._workers)
+
+    def close(self) -> None:
+        self._ended, source = True, self._source
+        with source:
+            self._flow.close()
+        losses = [(source.dropped, "frames were dropped"), (source.skipped, "messages were bad")]
+        losses += [(lane.dropped, f"frames came too fast for {lane.name}") for lane in self._lanes]
+        if text := ", ".join(f"{count} {what}" for count, what in losses if count):
+            log.warning("%s: %s", source.name, text)
+
+    def health(self) -> Health:
+        source = self._source
+        return Health(
+            source=source.name,
+            state=self._state(),
+            rate=self._meter.rate(),
+            dropped=source.dropped,
+            skipped=source.skipped,
+            recognisers=tuple(lane.health() for lane in self._lanes),
+        )
+
+    def _state(self) -> State:
+        if self._ended:
+            return "ended"
+        if (silence := self._meter.silence()) is None:
+            return "starting"
+        if any(lane.busy_for() > STUCK_AFTER for lane in self._lanes):
+            return "stuck"
+        return "silent" if silence > SILENT_AFTER else "running"
+
+    def _read(self) -> Iterator[Frame | Mark]:
+        """Frames and gaps, until the source ends or there is cause to stop."""
+        for item in self._flow:
+            if item is not Mark.IDLE:
+                yield item
+            if self._until() or (self._workers and any(w.error for w in self._workers)):
+                return
+
+    def _deal(self) -> bool:
+        """Hand out frames up to the next gap (True) or the end (False)."""
+        for item in self._items:
+            if isinstance(item, Mark):
+                return True
+            if self._source.live:
+                for lane in filter(Lane.skip, self._lanes):
+                    for seat in self._watchers:
+                        if seat.observer.every_frame:
+                            seat.tell(seat.observer.on_skip, self._source.name, lane.name)
+            born = self._admit(item)
+            for lane in self._lanes:
+                if _takes(lane, item):
+                    lane.queue(item, born)
+        return False
+
+    def _admit(self, frame: Frame) -> float:
+        """Check and show `frame`, and give the Unix time from which its lag counts."""
+        self._engine.admit(frame)
+        self._meter.tick()
+        for seat in self._watchers:
+            seat.show(self._source.name, frame, live=self._source.live)
+        return (self._source.live and frame.captured) or time.time()
+
+    def _announce(self, events: list[Event]) -> list[Event]:
+        for event in events:
+            for seat in self._seats:
+                seat.tell(seat.observer.on_event, event)
+        return events
+
+    def _finish_here(self, lane: Lane) -> list[Event]:
+        events = self._announce(lane.finish())
+        self._begin_afresh()
+        return events
+
+    def _begin_afresh(self) -> None:
+        self._engine.finish()  # its recognisers have finished, so this only resets its clock
+        for seat in self._seats:
+            seat.tell(seat.observer.on_gap, self._source.name)
+
+
+def _lanes(engine: Engine) -> Iterator[Lane]:
+    """Lanes are named by kind, so that a recording still replays once a model is renamed."""
+    seen: Counter[str] = Counter()
+    for recogniser in engine.recognisers:
+        kind = "pose" if recogniser.needs.poses else "video"
+        seen[kind] += 1
+        yield Lane(kind if seen[kind] == 1 else f"{kind}{seen[kind]}", recogniser, engine.source)
+
+
+def _takes(lane: Lane, frame: Frame) -> bool:
+    return not (isinstance(frame, Replayed) and lane.name in frame.missed_by)

@@ -1,0 +1,210 @@
+"""The runner, its workers and its observers."""
+
+import itertools
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from live_tools import (
+    TIMEOUT,
+    Checksums,
+    background,
+    by_model,
+    engine_with,
+    half_a_wave,
+    pushed,
+    sparring,
+    wait_until,
+    wait_until_steady,
+    write_video,
+)
+
+import stream
+from stream.bus.flow import Given, Mark
+from stream.core.frame import Needs
+from stream.live import Observer, Runner, lane, observers, pipeline
+
+SMALL = (12, 16, 3)
+
+
+class Log(Observer):
+    needs = Needs(poses=True, pictures=False)
+
+    def __init__(self, gate=None):
+        self.gate, self.frames, self.events, self.health, self.complete = gate, [], [], [], None
+
+    def on_frame(self, source, frame):
+        self.frames.append(frame)
+        assert not self.gate or self.gate.wait(TIMEOUT)
+
+    def on_event(self, event):
+        self.events.append(event)
+
+    def on_health(self, sources):
+        self.health += sources
+
+    def close(self, complete):
+        self.complete = complete
+
+
+def gated():
+    """A detector that works only once the gate is open."""
+    gate = threading.Event()
+    return gate, Checksums(lambda frame: gate.wait(TIMEOUT))
+
+
+def ends(events):
+    return [(event.label, event.reason) for event in events if event.type == "end"]
+
+
+def test_one_model_on_a_file_runs_in_the_callers_thread(model):
+    threads = set()
+    detector = Checksums(lambda frame: threads.add(threading.current_thread()))
+    list(stream.run(Given(sparring(SMALL)), engine_with(model, detector, alone=True)))
+    assert threads == {threading.current_thread()}
+
+
+def test_workers_give_the_events_of_push_and_lose_no_frame(model):
+    frames, slow = sparring(SMALL), Checksums(lambda frame: time.sleep(0.001))
+    events = list(stream.run(Given(frames), engine_with(model, slow)))
+    assert by_model(events) == by_model(pushed(engine_with(model, Checksums()), frames))
+    assert len(ends(events)) >= 5 and slow.numbers == list(range(len(frames)))
+
+
+@pytest.mark.parametrize(("shape", "bound"), [(SMALL, 64), ((1024, 1024, 3), 21)])
+def test_poses_run_ahead_of_a_stuck_detector_only_so_far(model, shape, bound):
+    (gate, detector), taken, picture = gated(), [], np.zeros(shape, np.uint8)
+    frames = (taken.append(f) or replace(f, image=picture) for f in sparring()[:70])
+    events = background(list, stream.run(Given(frames), engine_with(model, detector)))
+    # One more is in the detector's hands, and one in the reader's.
+    assert wait_until_steady(lambda: len(taken)) == bound + 2 <= lane.AHEAD_FRAMES + 2
+    gate.set()
+    events.result(TIMEOUT)
+    assert detector.numbers == list(range(70))
+
+
+def test_on_a_live_stream_a_stuck_detector_delays_no_pose_event_and_skips_to_the_newest(
+    model, monkeypatch
+):
+    monkeypatch.setattr(pipeline, "STUCK_AFTER", 0.1)
+    (gate, detector), frames, log, events = gated(), sparring(SMALL), Log(), []
+
+    def camera():
+        for frame in frames:
+            yield frame
+            time.sleep(0.003)
+        wait_until(lambda: len(ends(events)) >= 4 and log.health[-1].state == "stuck")
+        gate.set()
+
+    for event in stream.run(Given(camera(), live=True), engine_with(model, detector), log):
+        events.append(event)
+    assert len(detector.numbers) == 2 and detector.numbers[-1] == frames[-1].number
+    pose, video = log.health[-1].recognisers
+    assert (pose.name, video.name, video.dropped) == ("pose", "video", len(frames) - 2)
+    assert max(each.recognisers[1].lag for each in log.health) > 0.1
+    assert log.health[-1].state == "ended"
+
+
+def test_video_over_the_bus_equals_video_from_the_file(start, model, tmp_path, address):
+    video, engine = write_video(tmp_path / "clip.avi"), engine_with(model, Checksums(), alone=True)
+    start("publish", video, "--to", address, "--speed", "max")
+    over_the_bus = [replace(event, source=str(video)) for event in stream.run(address, engine)]
+    assert over_the_bus == list(stream.run(video, engine)) and len(over_the_bus) == 30
+
+
+@pytest.fixture(params=["in the caller's thread", "in workers"])
+def engine(request, model):
+    return engine_with(model, Checksums()) if "workers" in request.param else stream.Engine(model)
+
+
+def test_a_gap_ends_open_actions_and_lets_the_clock_begin_again(engine):
+    frames = half_a_wave(SMALL)
+    events = list(stream.run(Given([*frames, Mark.GAP, *frames]), engine))
+    assert ends(events) == [("wave", "stream_ended")] * 2
+    assert len({event.id for event in events if event.type == "start"}) == 2
+
+
+def test_a_failing_source_ends_open_actions_first(engine):
+    def frames():
+        yield from half_a_wave(SMALL)
+        raise stream.InputError("cut off")
+
+    events, log = [], Log()
+    with pytest.raises(stream.InputError, match="cut off"):
+        for event in stream.run(Given(frames()), engine, log):
+            events.append(event)
+    assert ends(events) == ends(log.events) == [("wave", "stream_ended")]
+    assert log.complete is False
+
+
+def test_a_caller_who_leaves_early_leaves_no_thread_and_no_open_action(engine):
+    before, log = set(threading.enumerate()), Log()
+    endless = itertools.chain(half_a_wave(SMALL), iter(lambda: time.sleep(0.01) or Mark.IDLE, 0))
+    events = stream.run(Given(endless), engine, log)
+    next(event for event in events if event.type == "start")
+    events.close()
+    assert len(ends(log.events)) == 1
+    assert set(threading.enumerate()) <= before
+    assert ends(pushed(engine, half_a_wave(SMALL))) == [("wave", "stream_ended")]
+
+
+def test_a_failing_recogniser_stops_the_run(model):
+    broken = Checksums(lambda frame: 1 / (frame.number - 5))
+    with pytest.raises(ZeroDivisionError):
+        list(stream.run(Given(sparring(SMALL)), engine_with(model, broken)))
+
+
+def test_a_silent_source_does_not_hold_up_another(model):
+    silent = Given(iter(lambda: time.sleep(0.01) or Mark.IDLE, 0), "silent")
+    streams = [(silent, stream.Engine(model)), (Given(sparring(), "busy"), stream.Engine(model))]
+    expected, events = pushed(stream.Engine(model), sparring(), "busy"), []
+    with Runner() as runner:
+        for event in runner.run(streams, until=lambda: len(events) == len(expected)):
+            events.append(event)
+            assert runner.health()[0].state in ("starting", "ended")
+    assert events == expected
+
+
+def test_a_stuck_observer_blocks_nothing_and_then_sees_the_newest_frame(model):
+    frames, log = sparring(), Log(threading.Event())
+    with Runner(log) as runner:
+        events = list(runner.run([(Given(frames), stream.Engine(model))]))
+        log.gate.set()
+    assert len(log.frames) <= 2 and log.frames[-1] is frames[-1]
+    assert log.events == events != [] and log.complete
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_an_observer_of_every_frame_holds_back_a_file_but_never_a_camera(
+    model, live, monkeypatch, caplog
+):
+    monkeypatch.setattr(observers, "BACKLOG_BYTES", 50_000)
+    frames, log = sparring(), Log(threading.Event())
+    log.every_frame = True
+    with Runner(log) as runner:
+        events = background(list, runner.run([(Given(frames, live=live), stream.Engine(model))]))
+        wait_until(events.done) if live else time.sleep(0.3)
+        assert events.done() == live
+        log.gate.set()
+        events.result(TIMEOUT)
+    assert (log.frames != frames) == ("the log has fallen too far behind" in caplog.text) == live
+
+
+def test_an_observer_can_ask_for_pictures(model):
+    source, log = Given([]), Log()
+    list(stream.run(source, stream.Engine(model), log))
+    assert source.needs == Needs(poses=True, pictures=False)
+    log.needs = Needs(poses=False, pictures=True)
+    list(stream.run(source, stream.Engine(model), log))
+    assert source.needs == Needs(poses=True, pictures=True)
+
+
+def test_a_failing_observer_costs_no_event_but_fails_the_run_at_its_end(model):
+    log, events = Log(), []
+    log.on_event = lambda event: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        for event in stream.run(Given(sparring()), stream.Engine(model), log):
+            events.append(event)
+    assert events == pushed(stream.Engine(model), sparring())
