@@ -7,9 +7,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stream.core.errors import InputError
+from stream.lastdpm.options import MAX_LEVELS, Optics, Sampling
 
 # Inside the package in a wheel, and beside it in a checkout.
 _CONFIGS = next(p / "configs" for p in Path(__file__).parents if (p / "configs").is_dir())
+
+_UNKNOWN = "extra_forbidden", "unexpected_keyword_argument"
 
 LimbMethod = Literal["motion", "paper", "random"]
 
@@ -49,8 +52,34 @@ class PoseSettings(_Section):
     svm: SvmSettings
 
 
+class DetectorSettings(_Section):
+    levels: Annotated[int, Field(ge=1, le=MAX_LEVELS)]
+    parts: Annotated[int, Field(ge=0, le=8)]
+    subparts: bool
+    rounds: Annotated[int, Field(ge=1, le=20)]
+    cost: Annotated[float, Field(gt=0)]
+    sharing: Annotated[float, Field(ge=0, lt=1)]
+    rivals: Annotated[float, Field(ge=0, le=1)]
+    box_regression: bool
+
+
+class VideoSettings(_Section):
+    optics: Optics
+    sampling: Sampling
+    components: Annotated[int, Field(ge=2, le=96)]
+    words: Annotated[int, Field(ge=2, le=400)]
+    shared_compositions: Annotated[int, Field(ge=0, le=400)]
+    class_compositions: Annotated[int, Field(ge=0, le=100)]
+    gaussians: Annotated[int, Field(ge=0, le=256)]
+    embedding: Annotated[int, Field(ge=0, le=64)]
+    hidden: Annotated[int, Field(ge=0, le=512)]
+    mirror: bool
+    detector: DetectorSettings
+
+
 class Settings(_Section):
     pose: PoseSettings
+    video: VideoSettings
 
 
 def load_settings(config: str | Path | None = None, **changes: Any) -> Settings:
@@ -71,7 +100,7 @@ def load_settings(config: str | Path | None = None, **changes: Any) -> Settings:
         raise InputError(f"{config}: {error}; settings are TOML in UTF-8") from error
     except ValidationError as error:
         first = error.errors()[0]
-        problem = "No such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        problem = "No such setting" if first["type"] in _UNKNOWN else first["msg"]
         raise InputError(
             f"{config or 'settings'}: {'.'.join(map(str, first['loc']))} = {first['input']!r}: "
             f"{problem}; see configs/default.toml"

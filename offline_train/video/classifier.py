@@ -1,0 +1,57 @@
+"""One-against-all least-squares SVMs on bags. In the dual, leaving examples out costs one solve."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import solve
+
+from offline_train.video.bags import NOTHING, Example
+from offline_train.video.takes import FOLDS
+from stream.core.arrays import Flags, Floats
+
+_RIDGE = 0.1
+_MOST_EXAMPLES = 8000  # the kernel matrix grows with their square
+_MIRROR_LOSS = 0.25  # of one class's held-out margin
+
+
+class Classifier:
+    def __init__(self, examples: Sequence[Example], classes: int, size: int) -> None:
+        examples = examples[:: len(examples) // _MOST_EXAMPLES + 1]
+        self._vectors = np.array([each.vector for each in examples], np.float32).reshape(-1, size)
+        self._kernel = self._vectors @ self._vectors.T
+        self.labels = np.array([each.label for each in examples], np.intp)
+        self.folds = np.array([each.take.fold for each in examples], np.intp)
+        self.original = np.array([not each.take.mirrored for each in examples], np.bool_)
+        self._targets = (self.labels[:, None] == np.arange(classes)).astype(np.float32)
+
+    def weights(self, used: Flags) -> Floats:
+        """(classes, vector size), learned from the examples that are `used`."""
+        return np.asarray(self._duals(used).T @ self._vectors)
+
+    def held_out(self, used: Flags) -> Floats:
+        """(examples, classes): the margins that each example gets from the other folds."""
+        margins = np.zeros_like(self._targets)
+        for fold in range(FOLDS):
+            here = self.folds == fold
+            margins[here] = self._kernel[here] @ self._duals(used & ~here)
+        return margins
+
+    def mirror_confuses(self) -> bool:
+        """Whether some class is the mirror image of another, as a swipe to the left is."""
+        margins = self.held_out(self.original)
+        for label in set(self.labels) - {NOTHING}:
+            plain, turned = (
+                margins[(self.labels == label) & (self.original == side)] for side in (1, 0)
+            )
+            if len(plain) and len(turned):
+                rival = (turned.mean(axis=0) - plain.mean(axis=0)).argmax()
+                lead = [(each[:, label] - each[:, rival]).mean() for each in (plain, turned)]
+                if lead[0] > _MIRROR_LOSS and lead[1] < -_MIRROR_LOSS:
+                    return True
+        return False
+
+    def _duals(self, used: Flags) -> Floats:
+        duals, kernel = np.zeros_like(self._targets), self._kernel[np.ix_(used, used)]
+        kernel[np.diag_indices_from(kernel)] += _RIDGE
+        duals[used] = solve(kernel, self._targets[used], assume_a="pos", check_finite=False)
+        return duals

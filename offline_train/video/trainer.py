@@ -1,0 +1,152 @@
+"""The video model's training, stage by stage. docs/video-detector.md explains the stages."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from offline_train.clip import Clip
+from offline_train.parallel import each
+from offline_train.progress import Progress
+from offline_train.settings import VideoSettings
+from offline_train.video import coding
+from offline_train.video.bags import gather_bags
+from offline_train.video.boxes import fit_boxes, unfitted
+from offline_train.video.calibration import PRIOR, calibrate
+from offline_train.video.classifier import Classifier
+from offline_train.video.footage import footage_of, trim_cache
+from offline_train.video.grammar import learn_layers
+from offline_train.video.latent_svm import EXAMPLES_PER_SLICE, class_shapes, learn_filters
+from offline_train.video.scenes import Scene, learn_embedding
+from offline_train.video.takes import Take, cut_takes, within_budget
+from stream.core.arrays import Flags, Floats
+from stream.core.errors import InputError
+from stream.lastdpm.deformable import Layout
+from stream.lastdpm.model import MAX_ACTIONS, VideoModel
+from stream.lastdpm.slices import Vocabulary
+
+_MOST_SLICES = 4000  # that the filters learn from
+_EXAMPLE_BYTES = 600 << 20
+
+log = logging.getLogger(__name__)
+
+
+def train_video(
+    clips: Sequence[Clip], settings: VideoSettings, *, seed: int, progress: Progress
+) -> VideoModel:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the iterations are few on purpose
+        return _train(_load_takes(clips, settings, progress), settings, seed % 2**31, progress)
+
+
+def _load_takes(clips: Sequence[Clip], settings: VideoSettings, progress: Progress) -> list[Take]:
+    actions = sorted({label for clip in clips for label in clip.labels()})
+    if not 0 < len(actions) <= MAX_ACTIONS:
+        raise InputError(
+            f"the training videos have {len(actions)} actions, and a model takes 1 to {MAX_ACTIONS}; "
+            "label some, or merge labels with --map"
+        )
+    optics, sampling, tick = settings.optics, settings.sampling, progress("Following points")
+    footage = list(each(lambda clip: footage_of(clip.path, optics, sampling), clips, tick))
+    trim_cache({one.file for one in footage})
+    takes = cut_takes(clips, footage, actions)
+    shown = {action for take in takes if take.run.tracks for action in take.labels()}
+    if still := [label for action, label in enumerate(actions) if action not in shown]:
+        raise InputError(
+            f"nothing moves in the videos of {', '.join(map(repr, still))}; give clips of half a "
+            "second or more in which somebody acts, or drop the label with --map"
+        )
+    return takes + [replace(take, mirrored=True) for take in takes if settings.mirror]
+
+
+def _train(takes: list[Take], settings: VideoSettings, seed: int, progress: Progress) -> VideoModel:
+    actions = tuple(takes[0].actions)
+    activities = tuple(sorted({take.clip.activity for take in takes if take.clip.activity}))
+
+    tick = progress("Learning words")
+    sample = coding.draw_sample(takes, seed, tick, 0.5)
+    book = coding.learn_codebook(sample, settings.components, settings.words, seed)
+    reduced = book.reduce(sample.tracks)
+    mixture = coding.learn_mixture(reduced, settings.gaussians, seed, tick, 0.5)
+    counts = settings.shared_compositions, settings.class_compositions
+    layers, owners = learn_layers(takes, book, *counts, progress("Learning compositions"))
+    unembedded = np.zeros(
+        (settings.words + sum(len(layer.centre) for layer in layers), 0), np.float32
+    )
+    vocabulary = Vocabulary(book, mixture, coding.no_network(book.centre.size), layers, unembedded)
+
+    clips, actors = gather_bags(takes, vocabulary, activities, progress("Learning classifiers"))
+    embedding, fine = learn_embedding(actors, vocabulary.layer_bounds, settings.embedding)
+    of_actions = Classifier(actors, len(actions), vocabulary.vector_size)
+    of_activities = Classifier(clips, len(activities), vocabulary.vector_size)
+    del clips, actors
+    mirror = settings.mirror and not (
+        of_actions.mirror_confuses() or of_activities.mirror_confuses()
+    )
+    takes = [take for take in takes if mirror or not take.mirrored]
+    activity_weights, activity_floor = _fit_activities(
+        of_activities, of_activities.original | mirror
+    )
+    del of_activities
+
+    tick = progress("Learning votes")
+    network, held_out = coding.learn_networks(
+        sample, reduced, mirror, settings.hidden, seed, tick, 0.6
+    )
+    del sample, reduced
+    vocabulary, detector = (
+        vocabulary._replace(network=network, embedding=embedding),
+        settings.detector,
+    )
+    plain = 1 + network.output.shape[1]
+    shape = detector.parts, detector.subparts, detector.levels
+    layout = Layout(plain + embedding.shape[1], plain + fine, *shape)
+    budget = min(_MOST_SLICES, _EXAMPLE_BYTES // (4 * layout.size * EXAMPLES_PER_SLICE))
+
+    def stage(take: Take) -> Scene:
+        return Scene.of(take, vocabulary._replace(network=held_out[take.fold]))
+
+    scenes = list(each(stage, within_budget(takes, budget), tick, 0.4))
+    boxes = unfitted(class_shapes(scenes, len(actions)), layout.levels)
+    filters = learn_filters(scenes, layout, boxes, detector, seed, progress("Learning filters"))
+    boxes = fit_boxes(scenes, filters, boxes, detector.box_regression, progress("Fitting boxes"))
+    del scenes
+
+    used = of_actions.original | mirror
+    model = VideoModel(
+        actions=actions,
+        activities=activities,
+        optics=settings.optics,
+        sampling=settings.sampling,
+        vocabulary=vocabulary,
+        owners=owners,
+        filters=filters,
+        boxes=boxes,
+        action_weights=_as_stored(of_actions.weights(used)),
+        activity_weights=activity_weights,
+        activity_floor=activity_floor,
+        calibration=PRIOR,
+    )
+    trials = within_budget([take for take in takes if not take.mirrored], _MOST_SLICES)
+    calibration = calibrate(model, trials, held_out, of_actions, used, progress("Calibrating"))
+    return replace(model, calibration=calibration)
+
+
+def _fit_activities(classifier: Classifier, used: Flags) -> tuple[Floats, Floats]:
+    """The weights, and a floor that held-out clips with the right label hardly ever fall under."""
+    margins = classifier.held_out(used)
+    right = [
+        row.max()
+        for row, label in zip(margins, classifier.labels, strict=True)
+        if row.argmax() == label
+    ]
+    floor = 0.7 * np.percentile(right, 2) if right else 0.0
+    return _as_stored(classifier.weights(used)), np.array([min(floor, 0.3)], np.float32)
+
+
+def _as_stored(weights: Floats) -> Floats:
+    """The classifiers are most of a model file, and lose nothing at half precision."""
+    return weights.astype(np.float16).astype(np.float32)

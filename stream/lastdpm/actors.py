@@ -1,0 +1,119 @@
+"""Linking hits through time into actors, and gathering what each one is doing."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from stream.core.arrays import Doubles, Floats
+from stream.core.boxes import overlap
+from stream.lastdpm.coding import ON_ACTOR, VOTES
+from stream.lastdpm.hits import MAX_HITS, Hit, nested
+from stream.lastdpm.slices import Bag, Described, Slice, Vocabulary
+
+MAX_TUBE = 10.0  # seconds, past which a tube is split
+MEMORY = 1.5  # seconds over which what an actor did fades
+PATIENCE = 0.7  # seconds that an actor may go unseen
+CUES = 9
+_MIN_LINK = 0.15  # overlap with where the actor was expected
+_SMOOTHING = 0.5  # seconds
+_CONTEXT = 0.15  # of a box's size: trajectories this far outside it count too
+
+
+class Sighting(NamedTuple):
+    time: float
+    box: Doubles
+    weight: float
+    velocity: Doubles  # (2,), in pixels a second
+    moved_at: float  # the middle of the trajectories that gave the velocity
+
+
+class Actor:
+    """Somebody who has been hit in slice after slice."""
+
+    def __init__(self, start: float) -> None:
+        self.start = self.end = start
+        self.sightings = deque[Sighting]()
+        self.parts: Doubles = np.zeros((0, 4))
+        self.bag = Bag(np.zeros(1, np.float32), np.zeros(1, np.float32))
+        self._sums: Doubles = np.zeros(1)  # faded, over slices; see `see`
+
+    def see(self, hit: Hit, lead: float, piece: Slice, seen: Described, words: Vocabulary) -> None:
+        """`lead` is the hit's score less the best in its slice."""
+        within = in_box(piece.points, hit.box)
+        votes = seen.codes[within, 1:]
+        weight = votes[:, ON_ACTOR]
+        velocity = weight @ piece.velocities[within] / (weight.sum() + 1e-3)
+        trust = piece.share * math.exp(min(hit.score, 1.0))
+        middle = (piece.start + piece.end) / 2
+        self.sightings.append(Sighting(piece.time, hit.box, trust, velocity, middle))
+        while self.sightings[0].time < piece.time - MAX_TUBE - 2 * MEMORY:
+            self.sightings.popleft()
+        fading, bag = math.exp((self.end - piece.end) / MEMORY), words.bag(seen, within)
+        self.bag = self.bag.plus(bag, fading)
+        by_class = votes[:, VOTES : VOTES + len(hit.by_class)].sum(axis=0)
+        scores = piece.share * np.array([1, hit.score, lead, *hit.by_class])
+        self._sums = fading * self._sums + np.concatenate([scores, by_class, [weight.sum()]])
+        self.end, self.parts = piece.end, hit.parts
+
+    def cues(self, margins: Floats) -> Doubles:
+        """(C, CUES), given the classifier's margins (C,) for the bag."""
+        classes, sums = len(margins), self._sums
+        slices, score, lead, tracks = *sums[:3], sums[-1] + 1
+        second, best = np.sort(np.append(margins, 0))[-2:]
+        cues = np.empty((classes, CUES))
+        cues[:, 0], cues[:, 1] = margins, margins - np.where(margins == best, second, best)
+        cues[:, 2] = sums[3 : 3 + classes] / slices
+        cues[:, 3] = sums[3 + classes : -1] / tracks
+        cues[:, 4:] = score / slices, lead / slices, math.log(slices), math.log(tracks) / 3, 1
+        return cues
+
+    def boxes(self, times: Doubles) -> Doubles:
+        """(T, 4): the sightings, carried along by the actor's motion to each time and averaged."""
+        seen, boxes, weights, velocities, moved_at = map(
+            np.array, zip(*self.sightings, strict=True)
+        )
+        grid = np.linspace(min(times[0], seen[0]), max(times[-1], seen[-1]), 2 * len(seen) + 8)
+        shifts = np.zeros((len(times), 4))
+        for axis in range(2):
+            travel = np.interp(grid, moved_at, velocities[:, axis]).cumsum() * (grid[1] - grid[0])
+            boxes[:, axis] -= np.interp(seen, grid, travel)
+            shifts[:, axis] = np.interp(times, grid, travel)
+        nearness = -np.abs(times[:, None] - seen) / _SMOOTHING
+        weights = weights * np.exp(nearness - nearness.max(axis=1, keepdims=True))
+        return np.asarray(weights @ boxes / weights.sum(axis=1, keepdims=True) + shifts)
+
+
+def in_box(points: Floats, box: Doubles, context: float = _CONTEXT) -> np.ndarray:
+    return np.asarray((np.abs(points - box[:2] - box[2:] / 2) < box[2:] * (0.5 + context)).all(1))
+
+
+class Linker:
+    """Space-time suppression: an actor takes the hit on them, and silences any others there."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.actors: list[Actor] = []
+
+    def push(
+        self, hits: list[Hit], piece: Slice, seen: Described
+    ) -> tuple[list[Actor], list[Actor]]:
+        """The actors who were seen in this slice, and those who are now given up."""
+        lost = [actor for actor in self.actors if piece.end - actor.end > PATIENCE]
+        self.actors = [actor for actor in self.actors if actor not in lost]
+        now = np.array([piece.time])
+        expected = np.reshape([actor.boxes(now) for actor in self.actors], (-1, 4))
+        boxes = np.reshape([hit.box for hit in hits], (-1, 4))
+        overlaps = overlap(boxes[:, None], expected)
+        pairs = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
+        owners = {h: self.actors[a] for h, a in pairs if overlaps[h, a] > _MIN_LINK}
+        for h, hit in enumerate(hits):
+            free = h not in owners and not nested(hit.box, expected).any()
+            if free and len(self.actors) < 2 * MAX_HITS:
+                owners[h] = Actor(piece.start)
+                self.actors.append(owners[h])
+        for h, actor in owners.items():
+            actor.see(hits[h], hits[h].score - hits[0].score, piece, seen, self._vocabulary)
+        return list(owners.values()), lost

@@ -1,0 +1,58 @@
+"""A trained video model, and how it watches one shot."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from stream.core.arrays import Doubles, Floats, Ints
+from stream.lastdpm.actors import Actor, Linker
+from stream.lastdpm.deformable import Filters, Scorer
+from stream.lastdpm.feature_map import atlas
+from stream.lastdpm.hits import Boxes, find_hits
+from stream.lastdpm.options import Optics, Sampling
+from stream.lastdpm.slices import Described, Slice, Vocabulary
+
+MAX_ACTIONS = 200
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False)
+class VideoModel:
+    """Immutable, so any number of engines can share one."""
+
+    name: str = "video"
+    actions: tuple[str, ...]  # what is detected
+    activities: tuple[str, ...]  # what whole clips are called
+    optics: Optics
+    sampling: Sampling
+    vocabulary: Vocabulary
+    owners: Ints  # the action whose videos each type of layer 2 came from
+    filters: Filters
+    boxes: Boxes
+    action_weights: Floats  # (actions, vector size), on an actor's bag
+    activity_weights: Floats  # (activities, vector size), on a clip's
+    activity_floor: Floats  # (1,): the margin under which a clip has no activity
+    calibration: Doubles  # (CUES,): logistic weights, the same for every action
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # how it was trained
+
+    def probabilities(self, actor: Actor) -> Doubles:
+        """(actions,): for each, that the actor is doing it and is where the boxes say."""
+        cues = actor.cues(self.action_weights @ self.vocabulary.vector(actor.bag))
+        return np.asarray(0.5 + 0.5 * np.tanh(cues @ self.calibration / 2))
+
+
+class Shot:
+    """The rolling state between two cuts."""
+
+    def __init__(self, model: VideoModel, size: tuple[int, int]) -> None:
+        self._model, self._composer = model, model.vocabulary.composer()
+        self._scorer = Scorer(model.filters, atlas(size, model.filters.layout.levels))
+        self.linker = Linker(model.vocabulary)
+
+    def push(self, piece: Slice) -> tuple[Described, list[Actor], list[Actor]]:
+        """The slice described, the actors who are in it, and those who are given up."""
+        seen = self._model.vocabulary.describe(piece, self._composer)
+        where = piece.points, seen.codes, piece.size, piece.share
+        hits = find_hits(self._scorer, self._model.boxes, *where)
+        return seen, *self.linker.push(hits, piece, seen)
