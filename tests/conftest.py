@@ -9,8 +9,8 @@ from live_tools import Processes
 
 import stream
 from offline_train import load_settings, train
+from offline_train.synthetic import synthetic_recordings
 from stream.bus.address import free_address
-from stream.cli.demo import synthetic_recordings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")

@@ -11,10 +11,10 @@ from live_tools import output, records, refusal
 
 import stream
 from offline_train import write_dataset
-from stream.cli.demo import synthetic_recordings
+from offline_train.synthetic import synthetic_recordings
 from stream.cli.interrupts import held_interrupts
 from stream.core.skeleton import Track
-from stream.sources.performer import ROUTINES, Cue, perform
+from stream.sources.performer import SHOW, Cue, perform
 from stream.sources.pose_file import write_pose_file
 
 
@@ -105,11 +105,10 @@ def test_a_signal_is_held_until_the_run_is_over_also_when_it_comes_twice():
     assert steps == [False, True, "over"]
 
 
-def test_the_demo_recognises_every_routine(start):
-    events = records(start("demo", "--json"))
-    ends = [e["label"] for e in events if e["type"] == "end" and e["reason"] != "cancelled"]
-    assert sorted(ends) == sorted(cue.label for cues in ROUTINES.values() for cue in cues)
-    assert {e["label"] for e in events if e["type"] == "activity"} >= set(ROUTINES)
+def test_the_demo_recognises_its_show(start):
+    ends = [e for e in records(start("demo", "--json")) if e.get("reason") == "finished"]
+    found = [(e["label"], tuple(e["parts"])) for e in ends]
+    assert sorted(found) == sorted((cue.label, cue.parts) for cue in SHOW)
 
 
 @pytest.mark.parametrize(

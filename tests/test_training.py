@@ -11,8 +11,8 @@ from offline_train import Interval, Recording, evaluate, load_settings, train
 from offline_train.evaluation import replay
 from offline_train.pose.clustering import scree
 from offline_train.pose.material import prepare
+from offline_train.synthetic import synthetic_recordings
 from stream import Engine, InputError
-from stream.cli.demo import synthetic_recordings
 from stream.core.skeleton import Track
 from stream.sources.performer import Cue, perform
 

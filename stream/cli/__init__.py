@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stream.cli import live, offline
+from stream.cli import demo, live, offline
 from stream.core.errors import InputError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    live.demo,
+    demo.demo,
     live.run,
     live.publish,
     offline.train,

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import stream
-from stream.cli.display import plain, progress_bars, show_event
+from stream.cli.display import plain, show_event
 from stream.cli.options import Json, Lag, MinScore, Models
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
@@ -65,15 +65,3 @@ def publish(
     except ValueError:
         raise InputError(f"--speed {speed}: give a number, such as 2, or max") from None
     stream.publish(stream.open_source(source), to, speed=pace)
-
-
-def demo(as_json: Json = False) -> None:
-    """Learn from a synthetic stick figure, then recognise another over the bus."""
-    from stream.cli.demo import perform_on_bus, train_on_performers
-
-    print("Training on synthetic performers. The first run also compiles.", file=sys.stderr)
-    with progress_bars() as progress:
-        engine = stream.Engine(train_on_performers(progress))
-    print("A new synthetic performer begins.", file=sys.stderr)
-    for event in stream.run(perform_on_bus(speed=None if as_json else 1.0), engine):
-        show_event(event, as_json=as_json)

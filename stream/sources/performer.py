@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from stream.core.arrays import Doubles
 from stream.core.errors import InputError
 from stream.core.skeleton import JOINTS, PARTS, Track
 
@@ -21,7 +21,19 @@ class Cue:
 
 
 _LEFT_ARM, _RIGHT_ARM, _LEFT_LEG, _RIGHT_LEG = ((part,) for part in PARTS)
-_BOTH_ARMS = _LEFT_ARM + _RIGHT_ARM
+_BOTH_ARMS, _BOTH_LEGS = _LEFT_ARM + _RIGHT_ARM, _LEFT_LEG + _RIGHT_LEG
+
+# What the demo's performer does.
+SHOW = (
+    Cue("walk", _BOTH_LEGS, 0.5, 4.5), Cue("wave", _RIGHT_ARM, 1.5, 4.2),
+    Cue("clap", _BOTH_ARMS, 5.5, 7.5),
+    Cue("punch", _LEFT_ARM, 8.8, 9.7),
+    Cue("kick", _RIGHT_LEG, 11.0, 12.2), Cue("punch", _RIGHT_ARM, 11.3, 12.2),
+    Cue("bend", PARTS, 13.5, 16.0),
+    Cue("throw", _RIGHT_ARM, 17.0, 18.6),
+    Cue("wave", _LEFT_ARM, 20.0, 22.8), Cue("kick", _LEFT_LEG, 20.8, 22.0),
+    Cue("two_hand_wave", _BOTH_ARMS, 24.0, 27.0),
+)  # fmt: skip
 
 # "challenge" and "truce" differ only in the order of their actions.
 ROUTINES: dict[str, tuple[Cue, ...]] = {
@@ -54,7 +66,11 @@ _ACTIONS = {
     "clap": _CLAP * 3,
     "punch": ((0, 10, -10, 115), (-14, 88, -12, 80), (0, 20, -10, 110)),
     "kick": ((0, 50, 0, -25), (2, 68, 2, 68), (0, 45, 0, -10)),
+    "two_hand_wave": (((70, 150, 45, 160), (25, 165, -25, 165)) * 3)[:5],
+    "throw": ((45, 60, 10, 150), (50, 130, 5, 215), (12, 125, 0, 125), (-15, 45, -25, 45)),
 }
+_WHOLE_BODY = "walk", "bend"  # these also move the trunk, and so have no key poses
+_STRIDE_SECONDS, _WALKING_SPEED = 1.15, 0.8
 
 # Measured from the pelvis. The person's left is at +x, since they face the camera.
 _TRUNK = np.array([(0, -0.72, -0.02), (0, -0.52, 0), (0, -0.26, 0), (0, 0, 0)])
@@ -90,33 +106,83 @@ def perform(
     times = np.arange(round(duration * fps), dtype=np.float64) / fps
 
     angles = _REST + 2.0 * _sway(times, _REST.shape, rng)
+    stoop, ahead = np.zeros((2, len(times)))
     for cue in cues:
-        swing = _swing(cue, times, rng)
-        for part in cue.parts:
-            angles[:, PARTS.index(part)] += swing
+        _check(cue)
+        if cue.label == "walk":
+            pace = _held(cue, times, 0.5)
+            angles += _gait(times - cue.start, pace, _free_limbs(cue, cues, times))
+            ahead -= _WALKING_SPEED * (pace.sum() - pace.cumsum()) / fps  # it ends on the spot
+        elif cue.label == "bend":
+            stoop += _held(cue, times, 0.42 * (cue.end - cue.start))
+        else:
+            swing = _swing(cue, times, rng)
+            for part in cue.parts:
+                angles[:, PARTS.index(part)] += swing
 
+    body = _stooped(angles, stoop) - np.multiply.outer(ahead, [(0, 0, 1)])
     cos, sin = np.cos(turn), np.sin(turn)
-    joints = size * _body(angles) @ np.array([(cos, 0, -sin), (0, 1, 0), (sin, 0, cos)])
+    joints = size * body @ np.array([(cos, 0, -sin), (0, 1, 0), (sin, 0, cos)])
     joints += place + (0.015, 0.003, 0.015) * _sway(times, (1, 3), rng)
     joints += rng.normal(0, rng.uniform(0.002, 0.006), joints.shape)
     return Track(times, joints.astype(np.float32))
 
 
-def _sway(
-    times: NDArray[np.float64], shape: tuple[int, ...], rng: np.random.Generator
-) -> NDArray[np.float64]:
+def _sway(times: Doubles, shape: tuple[int, ...], rng: np.random.Generator) -> Doubles:
     """Slow waves between -1 and 1, (T, *shape)."""
     cycles = np.multiply.outer(times, rng.uniform(0.1, 0.4, shape)) + rng.random(shape)
     return np.asarray(np.sin(2 * np.pi * cycles))
 
 
-def _swing(cue: Cue, times: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:
-    """What `cue` adds to a limb's angles, (T, 4): zero outside it, and eased between key poses."""
-    if cue.label not in _ACTIONS or not set(cue.parts) <= set(PARTS) or cue.end <= cue.start:
+def _check(cue: Cue) -> None:
+    labels = *_ACTIONS, *_WHOLE_BODY
+    if cue.label not in labels or not set(cue.parts) <= set(PARTS) or cue.end <= cue.start:
         raise InputError(
-            f"cannot perform {cue}; give a label from {', '.join(_ACTIONS)}, parts from "
+            f"cannot perform {cue}; give a label from {', '.join(labels)}, parts from "
             f"{', '.join(PARTS)}, and a start before the end"
         )
+
+
+def _held(cue: Cue, times: Doubles, ramp: float) -> Doubles:
+    """(T,): 1 during the cue, eased from and to 0 over its first and last `ramp` seconds."""
+    inside = np.clip(np.minimum(times - cue.start, cue.end - times) / ramp, 0, 1)
+    return np.asarray(np.sin(np.pi / 2 * inside) ** 2)
+
+
+def _free_limbs(walk: Cue, cues: Sequence[Cue], times: Doubles) -> Doubles:
+    """(T, 4): 1 where a limb has nothing to do but `walk`."""
+    free = np.ones((len(times), len(PARTS)))
+    for cue in cues:
+        if cue is not walk:
+            free *= 1 - np.outer(_held(cue, times, 0.3), np.isin(PARTS, cue.parts))
+    return free
+
+
+def _gait(elapsed: Doubles, pace: Doubles, free: Doubles) -> Doubles:
+    """What walking adds to the angles, (T, 4, 4). Each arm swings with the opposite leg."""
+    phase = 2 * np.pi * (elapsed[:, None] / _STRIDE_SECONDS + (0.5, 0, 0, 0.5))
+    upper = (14, 14, 20, 20) * np.sin(phase) + (0, 0, 6, 6)
+    fold = (12, 12, -52, -52) * np.maximum(np.cos(phase + 0.5), 0) ** 2
+    swing = np.stack([0 * upper, upper, 0 * upper, upper + fold - (0, 0, 6, 6)], axis=-1)
+    return np.asarray(swing * (pace[:, None] * free)[..., None])
+
+
+def _stooped(angles: Doubles, stoop: Doubles) -> Doubles:
+    """The joints (T, 16, 3) with the trunk bent `stoop` (T,) of the way down. The arms hang."""
+    pitch = np.radians(80 * stoop)[:, None]
+    arms, legs = (0, 60, 0, 55), (0, 22, 0, -4)
+    joints = _body(angles + np.multiply.outer(stoop, [arms, arms, legs, legs]))
+    upper = joints[:, : JOINTS.index("left_hip")]
+    y, z = upper[..., 1].copy(), upper[..., 2].copy()
+    upper[..., 1], upper[..., 2] = (
+        y * np.cos(pitch) - z * np.sin(pitch),
+        y * np.sin(pitch) + z * np.cos(pitch),
+    )
+    return joints + np.multiply.outer(stoop, [(0, 0.04, 0.13)])  # the hips go back, over the feet
+
+
+def _swing(cue: Cue, times: Doubles, rng: np.random.Generator) -> Doubles:
+    """What `cue` adds to a limb's angles, (T, 4): zero outside it, and eased between key poses."""
     poses = np.array(_ACTIONS[cue.label]) * rng.uniform(0.88, 1.08)
     poses = np.pad(poses + rng.normal(0, 3, poses.shape), ((1, 1), (0, 0)))
     keys = np.arange(len(poses))
@@ -125,7 +191,7 @@ def _swing(cue: Cue, times: NDArray[np.float64], rng: np.random.Generator) -> ND
     return np.column_stack([np.interp(eased, keys, angle) for angle in poses.T])
 
 
-def _body(angles: NDArray[np.float64]) -> NDArray[np.float64]:
+def _body(angles: Doubles) -> Doubles:
     """Forward kinematics: the limbs' angles (T, 4, 4) to joints (T, 16, 3) about the pelvis."""
     out, forward = np.radians(angles[..., 0::2]), np.radians(angles[..., 1::2])
     x = np.sign(_SOCKETS[:, :1]) * np.sin(out)
