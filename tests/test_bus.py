@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from live_tools import TIMEOUT, background, wait_until, wait_until_steady
 
 from stream.bus import FrameSubscriber, flow, outlet, publish, publisher, wire
-from stream.bus.address import endpoint
+from stream.bus.address import resolve
 from stream.bus.flow import EVERYTHING, Mark, Replayed, Source
 from stream.bus.frames import decode_frame, encode_frame
 from stream.core.errors import InputError
@@ -325,17 +325,17 @@ def test_a_picture_that_cannot_travel_is_refused_by_its_sender(image):
 )
 def test_a_malformed_address_is_refused_with_an_example(bad):
     with pytest.raises(InputError, match=r"like tcp://127\.0\.0\.1:5601"):
-        endpoint(bad)
+        resolve(bad)
 
 
 @pytest.mark.parametrize("host", ["*", "0.0.0.0", "192.0.2.1", "robot.invalid"])
 def test_hosts_off_loopback_are_refused_without_a_key(host):
-    with pytest.raises(InputError, match="not encrypted"):
-        endpoint(f"tcp://{host}:5601")
+    with pytest.raises(InputError, match="must be encrypted"):
+        resolve(f"tcp://{host}:5601")
 
 
 def test_a_port_in_use_is_refused_until_it_is_closed(address):
-    holder = outlet.Outlet(address, queue=1, lossless=False)
+    holder = outlet.Outlet(resolve(address), queue=1, lossless=False)
     with pytest.raises(InputError, match="choose another port"):
         publish([], address, live=True)
     holder.close()

@@ -4,33 +4,57 @@ import re
 import socket
 from contextlib import suppress
 from ipaddress import IPv4Address
+from pathlib import Path
+from typing import NamedTuple
 
+import zmq
+
+from stream.bus.keys import Key, read_key, throwaway_key
 from stream.core.errors import InputError
+from stream.core.names import public_name
 
 _LOOPBACK = "127.0.0.1"
 
 
-def endpoint(address: str) -> str:
-    """The ZeroMQ endpoint for `tcp://HOST:PORT`, where no host means loopback."""
-    match = re.fullmatch(r"tcp://([^/@\s]*):([0-9]{1,5})", address)
+class Address(NamedTuple):
+    """A ZeroMQ endpoint, and the key that guards it."""
+
+    endpoint: str
+    key: Key | None = None
+
+
+def resolve(address: str | Address, key: str | Path | None = None) -> Address:
+    """Check `tcp://HOST:PORT`, where no host means loopback. Any other needs the file `key`."""
+    if isinstance(address, Address):
+        return address
+    match = re.fullmatch(r"tcp://(\*|[a-zA-Z0-9][a-zA-Z0-9_.-]*|):([0-9]{1,5})", address)
     if not match or not 0 < int(match[2]) < 2**16:
-        address = re.sub(r"//.*@", "//", address)  # a camera's URL may hold a password
         raise InputError(
-            f"{address!r} is not a bus address; write it like tcp://{_LOOPBACK}:5601, "
+            f"{public_name(address)!r} is not a bus address; write it like tcp://{_LOOPBACK}:5601, "
             "with a port from 1 to 65535"
         )
-    host, port = match[1], int(match[2])
+    host = _LOOPBACK if match[1] in ("", "localhost") else match[1]
+    endpoint = f"tcp://{host}:{int(match[2])}"
+    if key is not None:
+        return Address(endpoint, read_key(key))
     with suppress(ValueError):
-        ip = IPv4Address(_LOOPBACK if host in ("", "localhost") else host)
-        if ip.is_loopback:
-            return f"tcp://{ip}:{port}"
+        if IPv4Address(host).is_loopback:
+            return Address(endpoint)
     raise InputError(
-        f"{address}: the bus is not encrypted, so it stays on IPv4 loopback; "
-        f"use tcp://{_LOOPBACK}:{port}, through an SSH tunnel to reach another machine"
+        f"{address}: is off loopback, where the bus must be encrypted; make keys with "
+        "`actionstream keys` and give one (--key, or --publish-key for `run --publish`)"
     )
 
 
 def free_address() -> str:
     """A loopback address that nothing holds at the moment."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    with socket.create_server((_LOOPBACK, 0)) as probe:
+        return f"tcp://{_LOOPBACK}:{probe.getsockname()[1]}"
+
+
+def private_address(folder: str) -> Address:
+    """An address that is closed to whoever cannot enter `folder` and was not handed it."""
+    path = Path(folder, "bus")
+    if zmq.has("ipc") and len(bytes(path)) < zmq.IPC_PATH_MAX_LEN:
+        return Address(f"ipc://{path}")
+    return Address(free_address(), throwaway_key())  # on Windows; it costs 3 ms a picture

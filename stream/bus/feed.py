@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Self, get_args
 
 from stream.bus import wire
+from stream.bus.address import resolve
 from stream.bus.inlet import Inlet
 from stream.bus.outlet import Outlet
 from stream.core.errors import InputError
@@ -18,7 +19,7 @@ class EventPublisher:
     """Sends events to whoever is subscribed to `address`, and marks the end when closed."""
 
     def __init__(self, address: str) -> None:
-        self._outlet = Outlet(address, queue=_QUEUE, lossless=False)
+        self._outlet = Outlet(resolve(address), queue=_QUEUE, lossless=False)
 
     def __enter__(self) -> Self:
         return self
@@ -37,7 +38,7 @@ class EventPublisher:
 
 def subscribe(address: str) -> Iterator[Event]:
     """The events published at `address`, up to the end mark."""
-    with closing(Inlet(address, ["event."], _decode, queue=_QUEUE, name=address)) as inlet:
+    with closing(Inlet(resolve(address), ["event."], _decode, queue=_QUEUE, name=address)) as inlet:
         while True:
             if arrival := inlet.receive():
                 if arrival.restarted:

@@ -8,12 +8,21 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from stream.bus import wire
-from stream.bus.address import endpoint
-from stream.bus.sockets import has_input, open_socket
+from stream.bus.address import Address
+from stream.bus.sockets import has_input, introduce, open_socket
+from stream.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+# After these, ZeroMQ does not try again.
+_REFUSALS: dict[int, str] = {
+    zmq.EVENT_HANDSHAKE_FAILED_AUTH: "the publisher does not allow this key; make one for it with "
+    "`actionstream keys`, and restart the publisher",
+    zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "only one end has a key, or the other is not a publisher; "
+    "check the port, and give both ends their keys",
+}
 
 
 class Arrival(NamedTuple, Generic[T]):
@@ -30,7 +39,7 @@ class Inlet(Generic[T]):
 
     def __init__(
         self,
-        address: str,
+        address: Address,
         prefixes: Iterable[str],
         decode: Callable[[wire.Message], T],
         *,
@@ -38,7 +47,7 @@ class Inlet(Generic[T]):
         name: str,
     ) -> None:
         self.lost = self.skipped = 0
-        self._decode, self._name, address = decode, name, endpoint(address)
+        self._decode, self._name = decode, name
         self._stream: str | None = None
         self._seq: dict[str, int] = {}
         self._unread = 0
@@ -47,10 +56,15 @@ class Inlet(Generic[T]):
         self.socket.set(zmq.RCVHWM, queue)
         for prefix in (wire.END, *prefixes):
             self.socket.subscribe(prefix)
-        self._monitor = self.socket.get_monitor_socket(
-            zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
-        )
-        self.socket.connect(address)
+        if address.key:
+            introduce(self.socket, address.key)
+        news = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | sum(_REFUSALS)
+        self._monitor = self.socket.get_monitor_socket(news)
+        try:
+            self.socket.connect(address.endpoint)
+        except zmq.ZMQError:
+            self.close()
+            raise InputError(f"{name}: name the publisher's host in the address") from None
 
     def has_more(self) -> bool:
         return has_input(self.socket)
@@ -71,8 +85,11 @@ class Inlet(Generic[T]):
         return Arrival(message, content, self._follow(message))
 
     def is_connected(self) -> bool:
+        """Raises InputError if the publisher has turned us away."""
         while has_input(self._monitor):
             event = recv_monitor_message(self._monitor)["event"]
+            if event in _REFUSALS:
+                raise InputError(f"{self._name}: {_REFUSALS[event]}")
             self._connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
         return self._connected
 

@@ -11,8 +11,8 @@ from typing import Any
 import zmq
 
 from stream.bus import wire
-from stream.bus.address import endpoint
-from stream.bus.sockets import TICK_MS, has_input, open_socket
+from stream.bus.address import Address
+from stream.bus.sockets import TICK_MS, guard, has_input, open_socket
 from stream.core.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -27,21 +27,26 @@ class Outlet:
     It holds `queue` messages for each subscriber. Past that, a `lossless` one waits.
     """
 
-    def __init__(self, address: str, *, queue: int, lossless: bool) -> None:
-        self._address, self._lossless = endpoint(address), lossless
+    def __init__(self, address: Address, *, queue: int, lossless: bool) -> None:
+        self._address, self._lossless, key = address.endpoint, lossless, address.key
+        if key and key.allowed is None:
+            raise InputError(
+                f"cannot publish on {self._address} with a subscriber's key; give publisher.key"
+            )
         self._stream = os.urandom(8).hex()
         self._sent: Counter[str] = Counter()
         self._prefixes: set[bytes] = set()
         self._socket = open_socket(zmq.XPUB)
         self._socket.set(zmq.SNDHWM, queue)
         self._socket.set(zmq.XPUB_NODROP, lossless)
+        self._guard = guard(self._socket, key) if key else None
         try:
             self._socket.bind(self._address)
         except zmq.ZMQError as error:
             self.close()
             raise InputError(
-                f"cannot publish on {address}: {zmq.strerror(error.errno or 0)}; "
-                "choose another port, or stop the program that holds this one"
+                f"cannot publish on {self._address}: {zmq.strerror(error.errno or 0)}; choose "
+                "another port, on an IP address of this machine or on * for all of them"
             ) from None
 
     def wanted(self, topics: Iterable[str]) -> list[str]:
@@ -75,7 +80,10 @@ class Outlet:
             self._socket.poll(TICK_MS)
 
     def close(self) -> None:
-        self._socket.context.destroy()
+        self._socket.close()
+        if self._guard:
+            self._guard.stop()
+        self._socket.context.term()
 
     def _subscriptions(self) -> set[bytes]:
         # XPUB reports the first subscriber to a prefix (1) and the last one to leave it (0).

@@ -4,7 +4,9 @@ import time
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+from stream.bus.address import Address, resolve
 from stream.bus.flow import Given, Mark, Pace, Source, union
 from stream.bus.frames import GAP, TOPICS, encode_frame
 from stream.bus.outlet import Outlet
@@ -15,7 +17,12 @@ _NEEDS = {topic: needs for needs, topic in TOPICS.items()}
 
 
 def publish(
-    frames: Iterable[Frame], address: str, *, speed: float | None = 1.0, live: bool = False
+    frames: Iterable[Frame],
+    address: str | Address,
+    *,
+    speed: float | None = 1.0,
+    live: bool = False,
+    key: str | Path | None = None,
 ) -> None:
     """Send `frames` to the subscribers of `address`, then mark the end of the stream.
 
@@ -23,11 +30,11 @@ def publish(
     A `live` stream waits for nobody, and a subscriber that falls behind skips to its newest frame.
     `speed` is seconds of frame time a second. None does no pacing, which suits a camera.
     What `open_source` gave is live if it is a camera, and makes only what subscribers want.
+    `key` is the publisher's key file, without which the bus stays on loopback.
     """
-    pace = Pace(speed)
     source = frames if isinstance(frames, Source) else Given(frames)
-    live = live or source.live
-    with source, closing(Outlet(address, queue=_QUEUE, lossless=not live)) as outlet:
+    pace, live = Pace(None if source.live else speed), live or source.live
+    with source, closing(Outlet(resolve(address, key), queue=_QUEUE, lossless=not live)) as outlet:
         try:
             _send(source, outlet, pace, live)
         except BaseException:

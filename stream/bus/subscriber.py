@@ -5,9 +5,10 @@ import math
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from stream.bus import wire
-from stream.bus.address import endpoint
+from stream.bus.address import Address, resolve
 from stream.bus.flow import EVERYTHING, Flow, Mark, Source
 from stream.bus.frames import GAP, TOPICS, decode_frame
 from stream.bus.inlet import Inlet
@@ -28,9 +29,16 @@ class FrameSubscriber(Source):
     turns its clock back or, if live, falls silent makes a gap, and the stream goes on.
     """
 
-    def __init__(self, address: str, needs: Needs = EVERYTHING, *, patience: float = 5.0) -> None:
-        super().__init__(address, needs)
-        self._address, self._patience = endpoint(address), patience
+    def __init__(
+        self,
+        address: str | Address,
+        needs: Needs = EVERYTHING,
+        *,
+        key: str | Path | None = None,
+        patience: float = 5.0,
+    ) -> None:
+        self._address, self._patience = resolve(address, key), patience
+        super().__init__(address if isinstance(address, str) else address.endpoint, needs)
         self._stale = 0
 
     def flow(self) -> Flow:
@@ -61,7 +69,8 @@ class FrameSubscriber(Source):
                     newest = -math.inf
                     yield Mark.GAP
                 if silence >= self._patience and not warned:
-                    log.warning("%s: no frames are arriving; is the publisher running?", self.name)
+                    keys = ", with the key that ours was made for" if self._address.key else ""
+                    log.warning("%s: no frames; is the publisher running%s?", self.name, keys)
                     warned = True
                 yield Mark.IDLE
                 continue

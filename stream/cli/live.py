@@ -1,20 +1,28 @@
 """The commands that work on streams."""
 
-import sys
-from contextlib import nullcontext
+from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import stream
 from stream.cli.display import plain, show_event
-from stream.cli.options import Json, Lag, MinScore, Models
+from stream.cli.interrupts import held_interrupts
+from stream.cli.options import Json, Lag, MinScore, Mirrored, Models
+from stream.cli.setup import Setup, SourceSetup
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
 
+_KINDS = "A pose file, video, recording, webcam:0, rtsp://... or realsense:"
+
+Speed = Annotated[str, Option(help="Play a file at so many times real time, or max.")]
+Start = Annotated[float, Option(help="Begin so many seconds into a file.")]
+Loop = Annotated[bool, Option("--loop", help="Play a file again and again.")]
+
 
 def run(
-    sources: Annotated[list[str], Argument(help="Pose files, or a publisher's tcp:// address.")],
+    sources: Annotated[list[str], Argument(help=f"{_KINDS}, or a publisher's tcp:// address.")],
     models: Models,
     lag: Lag = LAG,
     window: Annotated[
@@ -23,45 +31,63 @@ def run(
     ] = None,
     min_score: MinScore = MIN_SCORE,
     as_json: Json = False,
-    address: Annotated[
-        str | None, Option("--publish", help="Also send the events to subscribers of this address.")
+    mirrored: Mirrored = False,
+    speed: Speed = "max",
+    start: Start = 0.0,
+    loop: Loop = False,
+    record: Annotated[
+        Path | None, Option(help="Record the frames and events in this new MCAP file.")
+    ] = None,
+    pictures: Annotated[
+        bool, Option("--pictures", help="Record the pictures too, even if no model needs them.")
+    ] = False,
+    publish: Annotated[
+        str | None, Option(help="Also send the events to subscribers of this address.")
     ] = None,
 ) -> None:
-    """Recognise actions as they happen. Each file is a stream of its own."""
-    from stream.bus import EventPublisher
-    from stream.cli.interrupts import held_interrupts
-    from stream.live import Runner
-    from stream.sources.opening import is_address
+    """Recognise actions as they happen. Each source is a stream of its own."""
+    from stream.cli.station import Station
 
-    if len(sources) > 1 and any(map(is_address, sources)):
-        raise InputError("an address must be the only source; start one `run` for each publisher")
-    with EventPublisher(address) if address else nullcontext() as publisher:
-        loaded = map(stream.load_model, models)
-        engine = stream.Engine(*loaded, lag=lag, window=window, min_score=min_score)
-        if publisher and not is_address(sources[0]):
-            print(f"Waiting for a subscriber on {address}.", file=sys.stderr)
-            publisher.wait_for_subscriber()  # a file would be over before anyone could join
-        with held_interrupts() as interrupted, Runner() as runner:
-            for source in sources:
-                if len(sources) > 1 and not as_json:
-                    print(plain(source))
-                if interrupted():
-                    break
-                opened = stream.open_source(source, engine.needs)
-                for event in runner.run([(opened, engine)], until=interrupted):
-                    if publisher:
-                        publisher.send(event)
-                    show_event(event, as_json=as_json)
+    setup = Setup(
+        sources=tuple(SourceSetup(source=each, mirrored=mirrored) for each in sources),
+        models=tuple(models),
+        lag=lag,
+        window=window,
+        min_score=min_score,
+        speed=_pace(speed),
+        start=start,
+        loop=loop,
+        record=record,
+        pictures=pictures,
+        publish=publish,
+    )
+    station, heading = Station(setup), None
+    with station, held_interrupts() as interrupted, closing(station.events(interrupted)) as events:
+        for event in events:
+            if len(setup.sources) > 1 and not as_json and event.source != heading:
+                print(plain(heading := event.source))
+            show_event(event, as_json=as_json)
 
 
 def publish(
-    source: Annotated[str, Argument(help="A pose file.")],
+    source: Annotated[str, Argument(help=f"{_KINDS}.")],
     to: Annotated[str, Option(help="The address to serve, such as tcp://127.0.0.1:5601.")],
-    speed: Annotated[str, Option(help="Times real time, or max.")] = "1",
+    speed: Speed = "1",
+    start: Start = 0.0,
+    loop: Loop = False,
+    mirrored: Mirrored = False,
 ) -> None:
-    """Replay a pose file on the bus, once an engine has subscribed."""
+    """Put a camera on the bus, or replay a file there once an engine has subscribed."""
+    from stream.bus import FrameSubscriber
+
+    opened = stream.open_source(source, mirrored=mirrored, start=start, loop=loop, isolate=False)
+    if isinstance(opened, FrameSubscriber):
+        raise InputError(f"{opened.name}: is on the bus already; give it to `run` as it is")
+    stream.publish(opened, to, speed=_pace(speed))
+
+
+def _pace(speed: str) -> float | None:
     try:
-        pace = None if speed.lower() == "max" else float(speed)
+        return None if speed.lower() == "max" else float(speed)
     except ValueError:
         raise InputError(f"--speed {speed}: give a number, such as 2, or max") from None
-    stream.publish(stream.open_source(source), to, speed=pace)

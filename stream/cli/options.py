@@ -5,7 +5,20 @@ from typing import Annotated
 
 from typer import Option
 
-Models = Annotated[list[Path], Option("--model", help="A model file. May be repeated.")]
+MODEL = "pose"
+
+Models = Annotated[
+    list[str],
+    Option(
+        "--model",
+        default_factory=lambda: [MODEL],
+        show_default=MODEL,
+        help="A model file, or the bundled pose or video. May be repeated.",
+    ),
+]
+Mirrored = Annotated[
+    bool, Option("--mirrored", help="The camera or video shows a mirror image; turn it back.")
+]
 Lag = Annotated[float, Option(help="Seconds to look ahead before an action is committed.")]
 MinScore = Annotated[float, Option(help="Report no action that is less likely than this.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]

@@ -25,8 +25,10 @@ class Meter:
         self._times.append(time.monotonic())
 
     def silence(self) -> float | None:
-        """The seconds since the last tick, if there was one."""
-        return time.monotonic() - self._times[-1] if self._times else None
+        """The seconds since the last tick or, if longer, before it: one alone ends no silence."""
+        if len(self._times) < 2:
+            return None
+        return max(time.monotonic() - self._times[-1], self._times[-1] - self._times[-2])
 
     def rate(self) -> float:
         if len(self._times) < 2:

@@ -1,0 +1,105 @@
+"""The sources that this process reads itself: files of any kind, and cameras."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stream.bus.flow import EVERYTHING, NOTHING, TICK, Flow, Mark, Pace, Source
+from stream.core.errors import InputError
+from stream.core.frame import Frame, Needs
+from stream.core.names import public_name
+from stream.recording import Recording, is_recording
+from stream.sources.extras import require
+from stream.sources.pose_file import read_pose_file
+from stream.sources.vision import has_pictures, watch
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """How a file is played: `speed` times real time or flat out, from `start` seconds in."""
+
+    speed: float | None = None
+    start: float = 0.0
+    loop: bool = False
+
+
+class Camera(Source):
+    live = True
+
+    def __init__(self, source: str, needs: Needs = EVERYTHING, *, mirrored: bool = False) -> None:
+        super().__init__(public_name(source), needs)
+        self._source, self._mirrored = source, mirrored
+
+    def flow(self) -> Flow:
+        yield from watch(self._source, self._needs_now, mirrored=self._mirrored)
+
+    def _needs_now(self) -> Needs:
+        if self.needs.poses:  # a subscriber may ask long after the camera was opened
+            require("stream.sources.blazepose.estimator", extra="camera")
+        return self.needs
+
+
+class File(Source):
+    """A pose file, a video or a recording. A bad one is refused at once."""
+
+    def __init__(self, path: str | Path, needs: Needs, replay: Replay, *, mirrored: bool) -> None:
+        super().__init__(str(path), needs)
+        if not replay.start >= 0:
+            raise InputError(f"the start must be 0 seconds or more, not {replay.start}")
+        self._pace, self._replay = Pace(replay.speed), replay
+        if is_recording(path):
+            recording = Recording(path, replay.start)
+            self._read = lambda: self._with_poses(recording)
+        elif has_pictures(path):
+            with closing(watch(path, lambda: NOTHING)) as trial:
+                next(trial, None)
+            self._read = lambda: self._late(watch(path, lambda: self.needs, mirrored=mirrored))
+        else:
+            poses = read_pose_file(path)
+            self._read = lambda: self._late(poses.frames())
+
+    def flow(self) -> Flow:
+        while True:
+            yield from self._paced(self._read()) if self._replay.speed else self._read()
+            if not self._replay.loop:
+                return
+            self._pace.delay(Mark.GAP)
+            yield Mark.GAP
+
+    def _paced(self, flow: Flow) -> Flow:
+        for item in flow:
+            while (delay := self._pace.delay(item)) > TICK:
+                time.sleep(TICK)
+                yield Mark.IDLE
+            time.sleep(delay)
+            yield item
+
+    def _late(self, frames: Iterable[Frame]) -> Flow:
+        rest, first = iter(frames), None
+        for frame in rest:
+            first = frame.time if first is None else first
+            if frame.time - first >= self._replay.start - 1e-6:
+                yield frame
+                yield from rest
+                return
+        raise InputError(f"{self.name}: ends before {self._replay.start:g} s; start earlier")
+
+    def _with_poses(self, recording: Recording) -> Flow:
+        """A recording of pictures alone is like a video: poses are found in it when wanted."""
+        if recording.has_poses:
+            yield from recording.flow()
+            return
+        from stream.sources.cameras.shot import Shot
+        from stream.sources.sight import Sight
+        from stream.sources.stopwatch import Stopwatch
+
+        sight = Sight(Stopwatch(), mirrored=False)
+        for item in recording.flow():
+            if isinstance(item, Mark):
+                sight = Sight(Stopwatch(), mirrored=False)
+            elif self.needs.poses and item.image is not None:
+                seen = sight.frame(Shot(item.image, time=item.time), self.needs)
+                item = replace(item, skeletons=seen.skeletons)
+            yield item
