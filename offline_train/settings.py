@@ -27,6 +27,7 @@ class EvidenceSettings(_Section):
     look_ahead: Annotated[float, Field(ge=0, le=0.4)]
     effort: Annotated[float, Field(gt=0, le=100)]
     mirror: bool
+    eagerness: Annotated[float, Field(ge=-5, le=5)]
 
 
 class SvmSettings(_Section):

@@ -58,7 +58,9 @@ def fit_networks(
             fitted = list(pool.map(fit, range(members), rng.spawn(members)))
         finally:
             abandoned.set()  # so that Ctrl-C does not wait for the threads
-    return Networks(*map(np.concatenate, zip(*fitted, strict=True)))
+    networks = Networks(*map(np.concatenate, zip(*fitted, strict=True)))
+    networks.judge[:, :, -1, IDLE] -= settings.eagerness
+    return networks
 
 
 def _standardisation(batches: Iterator[Batch]) -> tuple[Floats, Floats]:
