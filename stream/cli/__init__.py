@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stream.cli import demo, live, offline
+from stream.cli import demo, doctor, keys, live, offline
 from stream.core.errors import InputError
 
 app = typer.Typer(
@@ -20,10 +20,12 @@ for command in (
     demo.demo,
     live.run,
     live.publish,
+    keys.keys,
     offline.train,
     offline.annotate,
     offline.evaluate,
     offline.info,
+    doctor.doctor,
 ):
     app.command()(command)
 
