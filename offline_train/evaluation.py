@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from offline_train.clip import Clip
 from offline_train.progress import Progress, silent
 from offline_train.recording import Recording
 from offline_train.scores import EventScores, score_events
@@ -13,9 +14,13 @@ from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Frame
 from stream.core.skeleton import Skeleton, Track
-from stream.hierarchy.model import PoseModel
+from stream.models import Model
 from stream.online.annotation import annotate_tracks
+from stream.online.context import check_options
 from stream.online.engine import Engine
+
+if TYPE_CHECKING:
+    from offline_train.video.evaluation import VideoEvaluation
 
 log = logging.getLogger(__name__)
 
@@ -32,16 +37,22 @@ class Evaluation:
 
 
 def evaluate(
-    recordings: Sequence[Recording],
-    model: PoseModel,
+    recordings: Sequence[Any],
+    model: Model,
     *,
     lag: float = LAG,
     min_score: float = MIN_SCORE,
     progress: Progress = silent,
-) -> Evaluation:
+) -> "Evaluation | VideoEvaluation":
+    """Score a pose model on `load_dataset`'s recordings, or a video model on `load_clips`'s."""
+    check_options([model], min_score)
     _check_labels(recordings, model)
-    engine, tick = Engine(model, lag=lag, min_score=min_score), progress("Evaluating")
-    right, streams = [], []
+    tick = progress("Evaluating")
+    if model.kind == "video":
+        from offline_train.video.evaluation import evaluate_video
+
+        return evaluate_video(recordings, model, min_score, tick)
+    engine, right, streams = Engine(model, lag=lag, min_score=min_score), [], []
     for each in recordings:
         if each.activity:
             found = annotate_tracks([each.track], model, source=each.name).activity
@@ -63,7 +74,10 @@ def replay(track: Track, engine: Engine) -> list[Event]:
     return events + engine.finish()
 
 
-def _check_labels(recordings: Sequence[Recording], model: PoseModel) -> None:
+def _check_labels(recordings: Sequence[Recording | Clip], model: Model) -> None:
+    if any(isinstance(each, Clip) != (model.kind == "video") for each in recordings):
+        loader = "load_clips" if model.kind == "video" else "load_dataset"
+        raise InputError(f"{model.name} is a {model.kind} model; load its data with {loader}")
     labels = {label for each in recordings for label in each.labels()}
     labels |= {each.activity for each in recordings if each.activity}
     unknown = ", ".join(sorted(labels - {*model.actions, *model.activities}))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stream.core.errors import InputError
-from stream.lastdpm.options import MAX_LEVELS, Optics, Sampling
+from stream.lastdpm.options import MAX_LEVELS, MAX_PARTS, Optics, Sampling
 
 # Inside the package in a wheel, and beside it in a checkout.
 _CONFIGS = next(p / "configs" for p in Path(__file__).parents if (p / "configs").is_dir())
@@ -55,7 +55,7 @@ class PoseSettings(_Section):
 
 class DetectorSettings(_Section):
     levels: Annotated[int, Field(ge=1, le=MAX_LEVELS)]
-    parts: Annotated[int, Field(ge=0, le=8)]
+    parts: Annotated[int, Field(ge=0, le=MAX_PARTS)]
     subparts: bool
     rounds: Annotated[int, Field(ge=1, le=20)]
     cost: Annotated[float, Field(gt=0)]

@@ -1,39 +1,67 @@
 """The way in to training."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from threadpoolctl import threadpool_limits
 
+from offline_train.clip import Clip
 from offline_train.progress import Progress, silent
 from offline_train.recording import Recording
 from offline_train.settings import Settings, load_settings
 from stream.core.errors import InputError
 from stream.hierarchy.model import PoseModel
+from stream.models import Model
+
+if TYPE_CHECKING:
+    from stream.lastdpm.model import VideoModel
 
 
+class _Options(TypedDict, total=False):
+    ignore_parts: bool
+    seed: int
+    progress: Progress
+
+
+@overload
 def train(
-    recordings: Sequence[Recording],
+    recordings: Sequence[Recording], settings: Settings | None = None, **options: Unpack[_Options]
+) -> PoseModel: ...
+@overload
+def train(
+    recordings: Sequence[Clip], settings: Settings | None = None, **options: Unpack[_Options]
+) -> "VideoModel": ...
+def train(
+    recordings: Sequence[Any],
     settings: Settings | None = None,
     *,
     ignore_parts: bool = False,
     seed: int = 0,
     progress: Progress = silent,
-) -> PoseModel:
-    """Learn a pose model. On one kind of machine, the same seed gives the same model."""
-    # Here, since scikit-learn and PuLP take a second to import and evaluation needs neither.
-    from offline_train.pose.trainer import train_pose
+) -> Model:
+    """Learn a pose model from `load_dataset`'s recordings, or a video model from `load_clips`'s.
 
+    On one kind of machine, the same seed gives the same model.
+    """
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
     settings = settings or load_settings()
+    # The trainers are imported here, since they take a second and evaluation needs neither.
+    if recordings and isinstance(recordings[0], Clip):
+        from offline_train.video.trainer import train_video
+
+        learn: Callable[..., Model] = partial(train_video, recordings, settings.video)
+    else:
+        from offline_train.pose.trainer import train_pose
+
+        learn = partial(train_pose, recordings, settings.pose, ignore_parts=ignore_parts)
     # Threads of our own do the work side by side; a library's would make sums unrepeatable.
     with threadpool_limits(1):
-        model = train_pose(
-            recordings, settings.pose, ignore_parts=ignore_parts, seed=seed, progress=progress
-        )
+        model = learn(seed=seed, progress=progress)
     examples = Counter(label for each in recordings for label in each.labels())
     provenance = {
         "release": version("actionstream"),
@@ -42,6 +70,6 @@ def train(
         "recordings": len(recordings),
         "subjects": len({each.subject for each in recordings} - {None}),
         "examples": dict(sorted(examples.items())),
-        "settings": settings.model_dump(),
+        "settings": {model.kind: settings.model_dump()[model.kind]},
     }
     return replace(model, provenance=provenance)

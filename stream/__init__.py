@@ -16,31 +16,31 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "api": ("annotate", "info"),
-    "bus": ("publish", "subscribe"),
+    "bus": ("Heartbeat", "Stale", "publish", "subscribe"),
     "core.errors": ("InputError",),
     "core.events": ("Activity", "Detection", "End", "Start", "Tube"),
     "core.frame": ("Frame",),
     "core.skeleton": ("JOINTS", "PARTS", "Skeleton"),
-    "hierarchy.storage": ("load_model", "save_model"),
     "live": ("run",),
+    "models": ("load_model", "save_model"),
     "online.engine": ("Engine",),
     "sources.opening": ("open_source",),
 }
 __all__ = [
-    "JOINTS", "PARTS", "Activity", "Detection", "End", "Engine", "Frame", "InputError", "Skeleton",
-    "Start", "Tube", "annotate", "info", "load_model", "open_source", "publish", "run",
-    "save_model", "subscribe",
+    "JOINTS", "PARTS", "Activity", "Detection", "End", "Engine", "Frame", "Heartbeat", "InputError",
+    "Skeleton", "Stale", "Start", "Tube", "annotate", "info", "load_model", "open_source",
+    "publish", "run", "save_model", "subscribe",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
     from stream.api import annotate, info
-    from stream.bus import publish, subscribe
+    from stream.bus import Heartbeat, Stale, publish, subscribe
     from stream.core.errors import InputError
     from stream.core.events import Activity, Detection, End, Start, Tube
     from stream.core.frame import Frame
     from stream.core.skeleton import JOINTS, PARTS, Skeleton
-    from stream.hierarchy.storage import load_model, save_model
     from stream.live import run
+    from stream.models import load_model, save_model
     from stream.online.engine import Engine
     from stream.sources.opening import open_source
 else:

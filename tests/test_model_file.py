@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import stream
 from stream import InputError
-from stream.core.model_file import read_model_file, write_model_file
+from stream.core.model_file import Stored, read_model_file, write_model_file
 from stream.online.annotation import annotate_tracks
 from stream.sources.performer import perform, routine
 
@@ -58,7 +58,7 @@ def test_no_array_may_have_another_shape_or_be_infinite(model_file, tmp_path):
     for name, array in arrays.items():
         spoilt = [np.delete(array, 0, axis) for axis in range(array.ndim)]
         for bad in (*spoilt, np.full(array.shape, np.inf)):
-            write_model_file(tmp_path / "m.model", header, arrays | {name: bad})
+            write_model_file(tmp_path / "m.model", Stored(header, arrays | {name: bad}))
             with pytest.raises(InputError, match="damaged"):
                 stream.load_model(tmp_path / "m.model")
 
@@ -67,13 +67,13 @@ def test_no_array_may_have_another_shape_or_be_infinite(model_file, tmp_path):
 def test_actionlets_must_stay_in_range(model_file, tmp_path, row):
     header, arrays = read_model_file(model_file)
     arrays["actionlets"][row, 3] = 99
-    write_model_file(tmp_path / "m.model", header, arrays)
+    write_model_file(tmp_path / "m.model", Stored(header, arrays))
     with pytest.raises(InputError, match="damaged"):
         stream.load_model(tmp_path / "m.model")
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    write_model_file(tmp_path / "m.model", {"version": 99}, {})
+    write_model_file(tmp_path / "m.model", Stored({"version": 99}, {}))
     with pytest.raises(InputError, match=r"format 99.*upgrade"):
         stream.load_model(tmp_path / "m.model")
 

@@ -18,9 +18,10 @@ from stream.core.arrays import Doubles, Flags
 from stream.core.boxes import overlap
 from stream.lastdpm.actors import Actor
 from stream.lastdpm.coding import Network
+from stream.lastdpm.judge import Judge
 from stream.lastdpm.model import Shot, VideoModel
 
-PRIOR = np.array([8.0, 4.0, 0.0, 0.0, 0.5, 2.0, 0.5, 0.0, -4.0])
+PRIOR = np.array([8.0, 2.0, 12.0, 0.5, -1.5, 0.5, 2.0, 0.3, 0.3, -7.0])  # see Actor.cues
 _RIGHT = 0.3  # the mean overlap of an actor's boxes with the true ones
 _UNKNOWN = 1.0  # the weight of the second judgement
 
@@ -38,7 +39,8 @@ def calibrate(
     classes = len(model.actions)
     masks = [classifier.folds != fold for fold in range(FOLDS)]
     masks += [classifier.labels != action for action in range(classes)]
-    weights = list(each(classifier.weights, [used & mask for mask in masks], tick, 0.2))
+    weights = list(each(classifier.weights, [used & mask for mask in masks], tick, 0.1))
+    prototypes = list(each(classifier.prototypes, [used & m for m in masks[:FOLDS]], tick, 0.1))
     taught = [np.isin(np.arange(classes), classifier.labels[used & mask]) for mask in masks]
 
     def judge(take: Take) -> list[Samples]:
@@ -57,7 +59,8 @@ def calibrate(
                 vector = vocabulary.vector(actor.bag)
                 judges = [(take.fold, 1.0), *((FOLDS + k, _UNKNOWN) for k in truth.actions[:1])]
                 for index, weight in judges:
-                    cues, known = actor.cues(weights[index] @ vector), taught[index]
+                    verdict = Judge(weights[index], prototypes[take.fold])(vector)
+                    cues, known = actor.cues(*verdict, model.boxes.shapes), taught[index]
                     shares = np.full(classes, weight / len(pairs))
                     samples.append((cues[known], right[known], shares[known]))
         return samples

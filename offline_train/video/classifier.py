@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import solve
+from sklearn.cluster import AgglomerativeClustering
 
 from offline_train.video.bags import NOTHING, Example
 from offline_train.video.takes import FOLDS
 from stream.core.arrays import Flags, Floats
+from stream.lastdpm.judge import SKETCH, sketch
 
 _RIDGE = 0.1
+_PROTOTYPES = 16
 _MOST_EXAMPLES = 8000  # the kernel matrix grows with their square
 _MIRROR_LOSS = 0.25  # of one class's held-out margin
 
@@ -28,13 +31,24 @@ class Classifier:
         """(classes, vector size), learned from the examples that are `used`."""
         return np.asarray(self._duals(used).T @ self._vectors)
 
+    def prototypes(self, used: Flags) -> Floats:
+        """(classes, n, SKETCH): each class's examples, merged where there are too many."""
+        prototypes = np.zeros((self._targets.shape[1], _PROTOTYPES, SKETCH), np.float32)
+        for label, own in enumerate(prototypes):
+            sketches = sketch(self._vectors[used & (self.labels == label)])
+            groups = np.arange(len(sketches))
+            if len(sketches) > _PROTOTYPES:
+                groups = AgglomerativeClustering(_PROTOTYPES).fit_predict(sketches)
+            np.add.at(own, groups, sketches)
+        return np.asarray(prototypes / (np.linalg.norm(prototypes, axis=2, keepdims=True) + 1e-9))
+
     def held_out(self, used: Flags) -> Floats:
         """(examples, classes): the margins that each example gets from the other folds."""
         margins = np.zeros_like(self._targets)
         for fold in range(FOLDS):
             here = self.folds == fold
             margins[here] = self._kernel[here] @ self._duals(used & ~here)
-        return margins
+        return np.asarray(margins)
 
     def mirror_confuses(self) -> bool:
         """Whether some class is the mirror image of another, as a swipe to the left is."""
@@ -54,4 +68,4 @@ class Classifier:
         duals, kernel = np.zeros_like(self._targets), self._kernel[np.ix_(used, used)]
         kernel[np.diag_indices_from(kernel)] += _RIDGE
         duals[used] = solve(kernel, self._targets[used], assume_a="pos", check_finite=False)
-        return duals
+        return np.asarray(duals)

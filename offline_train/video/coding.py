@@ -77,7 +77,7 @@ def _right_votes(piece: Slice, actors: Actors, actions: int) -> Floats:
 
 
 def learn_codebook(sample: Sample, components: int, words: int, seed: int) -> Codebook:
-    tracks, bases, centres = sample.tracks.take(slice(_FOR_WORDS)), [], []
+    tracks, bases, centres = sample.tracks.take(slice(_FOR_WORDS)), list[Floats](), []
     for values in descriptors(tracks):
         mean = values.mean(axis=0)
         variances, axes = np.linalg.eigh((values - mean).T @ (values - mean) / len(values))

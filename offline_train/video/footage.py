@@ -85,9 +85,8 @@ def _folder() -> Path:
 @cache
 def _code() -> str:
     """What else decides the trajectories."""
-    modules = flow, histograms, trajectories
-    sources = map(inspect.getsource, (*modules, slices.Slice, slices.Slicer))
-    return cv2.__version__ + "".join(sources)
+    modules = flow, histograms, trajectories, slices
+    return cv2.__version__ + "".join(inspect.getsource(module) for module in modules)
 
 
 def _extract(video: Path, slicer: Slicer, destination: Path) -> None:

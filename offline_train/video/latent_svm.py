@@ -25,8 +25,14 @@ from stream.lastdpm.hits import Boxes, clipped
 EXAMPLES_PER_SLICE = 6
 _NEAR_BEST = 0.85  # of the best overlap that any root has, for a positive
 _MISS = 0.3  # the overlap under which a root is a negative
-_STIFFNESS, _MIN_STIFFNESS = 0.02, 0.005
+_STIFFNESS, _MIN_STIFFNESS = 0.01, 0.003
 _PASSES = 8
+_RANDOM = 2
+_SPRING = 0.1
+_DAMP = 0.4
+_START = 0.5
+_KEEP = 2
+_NEG = 0.5
 
 
 class Examples(NamedTuple):
@@ -63,7 +69,10 @@ def _mine(filters: Filters, boxes: Boxes, rivals: float, scene: Scene) -> Exampl
         if (
             not filters.weights.any()
         ):  # before the first round, any negative is as hard as any other
-            scores = scores + np.random.default_rng(len(moment.points)).random(scores.shape) * 1e-3
+            scores = (
+                scores
+                + np.random.default_rng(len(moment.points)).random(scores.shape, np.float32) * 1e-3
+            )
         chosen = _choose(scorer, scores, boxes, moment, scene.size, rivals)
         roots, classes, costs = np.array(chosen).reshape(-1, 3).T
         placed = scorer.place(roots.astype(np.intp), classes.astype(np.intp))
@@ -103,7 +112,13 @@ def _choose(
     own = [(scores[:, action], np.full(len(roots), action)) for _, action in placed]
     for hardness, classes in [*own, (scores.max(axis=1), scores.argmax(axis=1))]:
         hardest = (-hardness).argsort(kind="stable")[:4:3]  # the very next is mostly a neighbour
-        chosen += [(roots[i], classes[i], -0.5) for i in hardest if hardness[i] > -1.05]
+        chosen += [(roots[i], classes[i], -_NEG) for i in hardest if hardness[i] > -1.05]
+    # Without some ordinary negatives, each round's weights would overshoot on all the others.
+    rng = np.random.default_rng(np.abs(scores[:3]).view(np.uint32).ravel()[:9])
+    for i in rng.integers(len(roots), size=_RANDOM) if len(roots) else ():
+        chosen.append(
+            (roots[i], placed[0][1] if placed and i % 2 else rng.integers(scores.shape[1]), -_NEG)
+        )
     return list(dict.fromkeys(chosen))
 
 
@@ -112,14 +127,19 @@ def _solve(
 ) -> tuple[Filters, list[Examples]]:
     """The new filters, and the negatives that still support them. Empties `batches`."""
     layout = filters.layout
-    classes, costs = (np.concatenate([batch[field] for batch in batches]) for field in (1, 2))
+    classes = np.concatenate([batch.classes for batch in batches])
+    costs = np.concatenate([batch.costs for batch in batches])
     features, end = np.empty((len(costs), layout.size), np.float32), len(costs)
     while batches:  # so that the features are never held twice
         rows = batches.pop().features
         features[end - len(rows) : end], end = rows, end - len(rows)
     own, shared = np.zeros_like(filters.weights), np.zeros((1, layout.size), np.float32)
     prior = layout.terms(shared)
-    prior.part_costs[..., 1] = prior.subpart_costs[..., 1] = _STIFFNESS
+    prior.part_costs[..., 1] = prior.subpart_costs[..., 1] = _STIFFNESS / _SPRING
+    # Springs are held closer to their start, or each round's would undo the last one's placements.
+    units = np.ones((1, layout.size), np.float32)
+    layout.terms(units).part_costs[:] = layout.terms(units).subpart_costs[:] = _SPRING
+    features *= units
     # C is for a thousand positives, so that one value suits sets of any size.
     scale = settings.cost * (1000 / max((costs > 0).sum(), 1)) ** 0.5
     duals = np.zeros(len(costs), np.float32)
@@ -135,12 +155,14 @@ def _solve(
             own,
             shared[0],
         )
-    solved = replace(filters, weights=own + shared)
+    solved = replace(
+        filters, weights=(own + shared) * units * (1 - _DAMP) + _DAMP * filters.weights
+    )
     for springs in (solved.terms.part_costs, solved.terms.subpart_costs):
         springs[..., 1].clip(_MIN_STIFFNESS, out=springs[..., 1])
     hard = (costs < 0) & (duals > 0)
-    hard &= hard[::-1].cumsum()[::-1] <= 2 * (costs > 0).sum() + 100
-    return solved, [Examples(features[hard], classes[hard], costs[hard])]
+    hard &= hard[::-1].cumsum()[::-1] <= _KEEP * (costs > 0).sum() + 100
+    return solved, [Examples(features[hard] / units, classes[hard], costs[hard])]
 
 
 @kernel
@@ -148,7 +170,7 @@ def _descend(
     features: Floats, classes: Ints, costs: Floats, order: Ints, sharing: float,
     duals: Floats, own: Floats, shared: Floats,
 ) -> None:  # fmt: skip
-    """One pass of dual coordinate descent on equation 3, where a class's w is own[class] + shared."""
+    """One pass of dual coordinate descent on equation 3. A class's w is own[class] + shared."""
     for n in order:
         x, weights, sign = features[n], own[classes[n]], np.sign(costs[n])
         slack = 1 - sign * (x @ weights + x @ shared)
@@ -175,7 +197,7 @@ def _with_parts(rooted: Filters, layout: Layout) -> Filters:
     terms.root[:], terms.bias[:], terms.parts[:] = (
         root,
         rooted.terms.bias,
-        inner[classes, blocks] / 2,
+        inner[classes, blocks] * _START,
     )
     terms.subparts[:] = terms.parts[:, :, None] / SUBPARTS / 2
     terms.part_costs[..., 1] = terms.subpart_costs[..., 1] = _STIFFNESS

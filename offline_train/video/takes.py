@@ -50,7 +50,7 @@ class Take:
     def _spans(self) -> list[tuple[str, float, float]]:
         clip, times = self.clip, self.footage.times
         if clip.tubes:
-            return [(tube.label, *times[tube.frames[[0, -1]]]) for tube in clip.tubes]
+            return [(t.label, times[t.frames[0]], times[t.frames[-1]]) for t in clip.tubes]
         if clip.intervals:
             return [(each.label, each.start, each.end) for each in clip.intervals]
         return [(label, times[0], times[-1]) for label in clip.labels()]
@@ -114,11 +114,11 @@ def within_budget(takes: Sequence[Take], slices: int) -> list[Take]:
         (item for group in alike.values() for item in enumerate(group)), key=lambda x: x[0]
     )
     spent = np.cumsum([take.run.slices for _, take in ranked])
-    return [take for _, take in ranked[: max(spent.searchsorted(slices, "right"), len(alike))]]
+    return [take for _, take in ranked[: max(int((spent <= slices).sum()), len(alike))]]
 
 
 def _mirrored_bins() -> Ints:
-    """Which entry of a trajectory's histograms each one becomes when left and right change places."""
+    """The order of a trajectory's histogram entries in its mirror image."""
     order: list[int] = []
     for channel in range(4):
         # In MBHx the flow changes sign too, so it is the vertical derivative that turns round.

@@ -25,8 +25,10 @@ from offline_train.video.takes import Take, cut_takes, within_budget
 from stream.core.arrays import Flags, Floats
 from stream.core.errors import InputError
 from stream.lastdpm.deformable import Layout
+from stream.lastdpm.judge import Judge
 from stream.lastdpm.model import MAX_ACTIONS, VideoModel
 from stream.lastdpm.slices import Vocabulary
+from stream.lastdpm.storage import in_bytes
 
 _MOST_SLICES = 4000  # that the filters learn from
 _EXAMPLE_BYTES = 600 << 20
@@ -46,8 +48,8 @@ def _load_takes(clips: Sequence[Clip], settings: VideoSettings, progress: Progre
     actions = sorted({label for clip in clips for label in clip.labels()})
     if not 0 < len(actions) <= MAX_ACTIONS:
         raise InputError(
-            f"the training videos have {len(actions)} actions, and a model takes 1 to {MAX_ACTIONS}; "
-            "label some, or merge labels with --map"
+            f"the training videos have {len(actions)} actions, and a model takes 1 to "
+            f"{MAX_ACTIONS}; label some, or merge labels with --map"
         )
     optics, sampling, tick = settings.optics, settings.sampling, progress("Following points")
     footage = list(each(lambda clip: footage_of(clip.path, optics, sampling), clips, tick))
@@ -125,7 +127,7 @@ def _train(takes: list[Take], settings: VideoSettings, seed: int, progress: Prog
         owners=owners,
         filters=filters,
         boxes=boxes,
-        action_weights=_as_stored(of_actions.weights(used)),
+        judge=Judge(*map(_as_stored, (of_actions.weights(used), of_actions.prototypes(used)))),
         activity_weights=activity_weights,
         activity_floor=activity_floor,
         calibration=PRIOR,
@@ -147,6 +149,6 @@ def _fit_activities(classifier: Classifier, used: Flags) -> tuple[Floats, Floats
     return _as_stored(classifier.weights(used)), np.array([min(floor, 0.3)], np.float32)
 
 
-def _as_stored(weights: Floats) -> Floats:
-    """The classifiers are most of a model file, and lose nothing at half precision."""
-    return weights.astype(np.float16).astype(np.float32)
+def _as_stored(rows: Floats) -> Floats:
+    values, units = in_bytes(rows)
+    return values * units

@@ -3,23 +3,23 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 import stream
 from stream.cli.display import describe, plain, progress_bars, show_fields, show_json
-from stream.cli.options import Json, LabelMap, Lag, MinScore, Models, Split
+from stream.cli.options import MODEL, Json, LabelMap, Lag, MinScore, Models, Split
 from stream.core.defaults import LAG, MIN_SCORE
 
-if TYPE_CHECKING:
-    from offline_train import Recording
+Kind = Literal["pose", "video"]
+_MODEL_HELP = "A model file, or the bundled pose or video."
 
 
 def train(
     datasets: Annotated[list[Path], Argument(help="Dataset folders.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    kind: Annotated[Literal["pose"], Option(help="The kind of model.")] = "pose",
+    kind: Annotated[Kind, Option(help="A pose model, or a video detector.")] = "pose",
     config: Annotated[Path | None, Option(help="A TOML file of settings, or paper.")] = None,
     ignore_parts: Annotated[
         bool, Option("--ignore-parts", help="Find each action's limbs from the motion alone.")
@@ -34,7 +34,9 @@ def train(
 
     check_destination(output)
     settings = offline_train.load_settings(config)
-    recordings = [each for folder in datasets for each in _load(folder, "train", split, label_map)]
+    recordings = [
+        each for folder in datasets for each in _load(folder, kind, "train", split, label_map)
+    ]
     with progress_bars() as progress:
         model = offline_train.train(
             recordings, settings, ignore_parts=ignore_parts, seed=seed, progress=progress
@@ -45,7 +47,7 @@ def train(
 
 
 def annotate(
-    files: Annotated[list[str], Argument(help="Pose files.")],
+    files: Annotated[list[str], Argument(help="Pose files, videos or recordings.")],
     models: Models,
     min_score: MinScore = MIN_SCORE,
     as_json: Json = False,
@@ -58,13 +60,13 @@ def annotate(
             show_json(annotation.to_dict())
         else:
             print(plain(f"{file}: {annotation.activity or 'no activity'}"))
-            for action in annotation.actions:
-                print(f"  {describe(action)}")
+            for line in (*map(describe, annotation.actions), *map(describe, annotation.detections)):
+                print(f"  {line}")
 
 
 def evaluate(
     dataset: Annotated[Path, Argument(help="A dataset folder.")],
-    model: Annotated[Path, Option(help="A model file.")],
+    model: Annotated[str, Option(help=_MODEL_HELP)] = MODEL,
     lag: Lag = LAG,
     min_score: MinScore = MIN_SCORE,
     as_json: Json = False,
@@ -74,23 +76,28 @@ def evaluate(
     """Score a model on the test rows of a dataset."""
     import offline_train
 
-    loaded, recordings = stream.load_model(model), _load(dataset, "test", split, label_map)
+    loaded = stream.load_model(model)
+    recordings = _load(dataset, loaded.kind, "test", split, label_map)
     with progress_bars() as progress:
         scores = offline_train.evaluate(
             recordings, loaded, lag=lag, min_score=min_score, progress=progress
         )
-    (show_json if as_json else show_fields)(scores.to_dict())
+    record = scores.to_dict()
+    if not as_json and record.get("detection"):
+        del record["detection"]["roc"]  # a curve is for plotting
+    (show_json if as_json else show_fields)(record)
 
 
-def info(model: Annotated[Path, Argument(help="A model file.")], as_json: Json = False) -> None:
+def info(model: Annotated[str, Argument(help=_MODEL_HELP)] = MODEL, as_json: Json = False) -> None:
     """Show what a model knows and how it was trained."""
     (show_json if as_json else show_fields)(stream.info(stream.load_model(model)))
 
 
 def _load(
-    folder: Path, side: Literal["train", "test"], split: str, label_map: Path | None
-) -> "list[Recording]":
-    from offline_train import load_dataset, read_label_map
+    folder: Path, kind: Kind, side: Literal["train", "test"], split: str, label_map: Path | None
+) -> list[Any]:
+    from offline_train import load_clips, load_dataset, read_label_map
 
     renamed = read_label_map(label_map) if label_map else None
-    return load_dataset(folder, side, split=split, label_map=renamed)
+    load = load_clips if kind == "video" else load_dataset
+    return load(folder, side, split=split, label_map=renamed)

@@ -4,9 +4,8 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,27 @@ VERSION = 1
 MAX_BYTES = 1 << 30  # unpacked
 _HEADER = "actionstream.json"
 _FIRST_NAME_AT = 30  # in any zip file
+
+
+class Stored(NamedTuple):
+    header: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+    def array(
+        self, key: str, shape: tuple[int | None, ...], dtype: Any = np.float32
+    ) -> NDArray[Any]:
+        """An array that has this shape, in which None is any length, and only sane values."""
+        value = self.arrays[key]
+        fits = all(
+            wanted in (None, length) for wanted, length in zip(shape, value.shape, strict=False)
+        )
+        require(key, value.ndim == len(shape) and fits and (np.abs(value) < 1e9).all())
+        return np.ascontiguousarray(value, dtype)
+
+
+def require(what: str, condition: Any) -> None:
+    if not condition:
+        raise ValueError(f"bad {what}")
 
 
 def check_destination(path: Path) -> None:
@@ -30,18 +50,16 @@ def check_destination(path: Path) -> None:
         raise InputError(f"{path}: {error.strerror}; choose another name") from error
 
 
-def write_model_file(
-    path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
-) -> None:
+def write_model_file(path: Path, stored: Stored) -> None:
     """Write all of it or nothing. The same model always gives the same bytes."""
     check_destination(path)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
             with zipfile.ZipFile(file, "w") as archive:
-                text = json.dumps({"version": VERSION, **header}, indent=1)
+                text = json.dumps({"version": VERSION, **stored.header}, indent=1)
                 archive.writestr(zipfile.ZipInfo(_HEADER), text)
-                for name, array in arrays.items():
+                for name, array in stored.arrays.items():
                     with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                         np.lib.format.write_array(member, array.copy("C"), allow_pickle=False)
             file.flush()
@@ -53,7 +71,7 @@ def write_model_file(
         partial.unlink(missing_ok=True)
 
 
-def read_model_file(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def read_model_file(path: Path) -> Stored:
     """The header and the arrays, with their checksums verified."""
     try:
         if not _starts_as_model(path):
@@ -67,14 +85,17 @@ def read_model_file(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]
                     f"{path}: model format {header['version']}, but this release reads format "
                     f"{VERSION}; upgrade actionstream"
                 )
-            return header, {
+            arrays = {
                 name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
                 for name in archive.namelist()[1:]
             }
+            return Stored(header, arrays)
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(f"{path}: {error.strerror}; give the path of a model file") from error
+        raise InputError(
+            f"{path}: {error.strerror}; give a model file, or pose or video"
+        ) from error
     except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, *MALFORMED) as error:
         raise damaged(path, error) from error
 

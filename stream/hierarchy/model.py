@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Calibration(NamedTuple):
 class PoseModel:
     """Immutable, so any number of engines and people can share one."""
 
+    kind: ClassVar[Literal["pose"]] = "pose"
     name: str = "pose"
     actions: tuple[str, ...]
     activities: tuple[str | None, ...]  # None is a cluster of recordings, which has no name

@@ -1,13 +1,12 @@
-"""Saving and loading pose models. Kernels check no bounds, so loading checks every shape."""
+"""A pose model as a header and arrays. Kernels check no bounds, so unpacking checks every shape."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream.core.jit import aligned, padded
-from stream.core.model_file import MALFORMED, damaged, read_model_file, write_model_file
+from stream.core.model_file import Stored, require
 from stream.hierarchy.decoder import Energy
 from stream.hierarchy.descriptor import LIMBS, MOTION
 from stream.hierarchy.energy import IDLE, Graph, Weights
@@ -20,8 +19,7 @@ _PLAIN_FIELDS = (
 )  # fmt: skip
 
 
-def save_model(model: PoseModel, path: str | Path) -> None:
-    """Write `model` to one file, atomically. Only another model is ever replaced."""
+def pack(model: PoseModel) -> Stored:
     graph = model.energy.graph
     arrays = {
         "actionlets": np.stack([graph.limb, graph.action, graph.phase]),
@@ -30,31 +28,12 @@ def save_model(model: PoseModel, path: str | Path) -> None:
         **model.energy.weights._asdict(),
         **model.calibration._asdict(),
     }
-    header = {"kind": "pose"} | {name: getattr(model, name) for name in _PLAIN_FIELDS}
-    write_model_file(Path(path), header, arrays)
+    header = {name: getattr(model, name) for name in ("kind", *_PLAIN_FIELDS)}
+    return Stored(header, arrays)
 
 
-def load_model(path: str | Path) -> PoseModel:
-    """Read a model. Events name it by its file's stem."""
-    path = Path(path)
-    header, arrays = read_model_file(path)
-    try:
-        return _assemble(path.stem, header, arrays)
-    except MALFORMED as error:
-        raise damaged(path, error) from error
-
-
-def _require(what: str, condition: Any) -> None:
-    if not condition:
-        raise ValueError(f"bad {what}")
-
-
-def _assemble(name: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> PoseModel:
-    def array(key: str, shape: tuple[int, ...], dtype: Any = np.float32) -> NDArray[Any]:
-        value = arrays[key]
-        _require(key, value.shape == shape and (np.abs(value) < 1e9).all())
-        return np.ascontiguousarray(value, dtype)
-
+def unpack(name: str, stored: Stored) -> PoseModel:
+    (header, arrays), array = stored, stored.array
     actions, activities = tuple(header["actions"]), tuple(header["activities"])
     phases, rate, delay = int(header["phases"]), float(header["rate"]), int(header["delay"])
     durations, window = tuple(map(float, header["durations"])), float(header["window"])
@@ -62,11 +41,11 @@ def _assemble(name: str, header: dict[str, Any], arrays: dict[str, NDArray[Any]]
         tuple(tuple(map(range(LIMBS).index, limbs)) for limbs in each)
         for each in header["combinations"]
     )
-    _require("kind", header["kind"] == "pose" and header["dimensions"] in (2, 3))
-    _require("clock", 1 <= rate <= 120 and 0 <= delay <= rate and phases > 0)
-    _require("labels", all(type(each) is str for each in (*actions, *filter(None, activities))))
-    _require("actions", len(actions) == len(durations) == len(combinations))
-    _require("durations", all(0 < seconds < 1e7 for seconds in (window, *durations)))
+    require("kind", header["kind"] == "pose" and header["dimensions"] in (2, 3))
+    require("clock", 1 <= rate <= 120 and 0 <= delay <= rate and phases > 0)
+    require("labels", all(type(each) is str for each in (*actions, *filter(None, activities))))
+    require("actions", len(actions) == len(durations) == len(combinations))
+    require("durations", all(0 < seconds < 1e7 for seconds in (window, *durations)))
 
     count = arrays["actionlets"].shape[1]
     limb, action, phase = array("actionlets", (3, count), np.int32)
@@ -121,8 +100,8 @@ def _check_actionlets(
 ) -> None:
     """Each limb has idle first, then whole actionlets of actions that it can perform."""
     idle = action == IDLE
-    _require("limbs", limb[idle].tolist() == [*range(LIMBS)] and (limb == idle.cumsum() - 1).all())
-    _require("phases", not phase[idle].any())
-    _require("phases", (phase[~idle].reshape(-1, phases) == np.arange(phases)).all())
+    require("limbs", limb[idle].tolist() == [*range(LIMBS)] and (limb == idle.cumsum() - 1).all())
+    require("phases", not phase[idle].any())
+    require("phases", (phase[~idle].reshape(-1, phases) == np.arange(phases)).all())
     able = {(r, a) for a, each in enumerate(combinations, 1) for limbs in each for r in limbs}
-    _require("actions", able.issuperset(zip(limb[~idle], action[~idle], strict=True)))
+    require("actions", able.issuperset(zip(limb[~idle], action[~idle], strict=True)))

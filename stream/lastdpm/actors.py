@@ -5,18 +5,17 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from stream.core.arrays import Doubles, Floats
 from stream.core.boxes import overlap
-from stream.lastdpm.coding import ON_ACTOR, VOTES
+from stream.lastdpm.coding import ON_ACTOR
 from stream.lastdpm.hits import MAX_HITS, Hit, nested
 from stream.lastdpm.slices import Bag, Described, Slice, Vocabulary
 
 MAX_TUBE = 10.0  # seconds, past which a tube is split
 MEMORY = 1.5  # seconds over which what an actor did fades
 PATIENCE = 0.7  # seconds that an actor may go unseen
-CUES = 9
+CUES = 10
 _MIN_LINK = 0.15  # overlap with where the actor was expected
 _SMOOTHING = 0.5  # seconds
 _CONTEXT = 0.15  # of a box's size: trajectories this far outside it count too
@@ -37,14 +36,13 @@ class Actor:
         self.start = self.end = start
         self.sightings = deque[Sighting]()
         self.parts: Doubles = np.zeros((0, 4))
-        self.bag = Bag(np.zeros(1, np.float32), np.zeros(1, np.float32))
+        self.bag = Bag.empty()
         self._sums: Doubles = np.zeros(1)  # faded, over slices; see `see`
 
     def see(self, hit: Hit, lead: float, piece: Slice, seen: Described, words: Vocabulary) -> None:
         """`lead` is the hit's score less the best in its slice."""
         within = in_box(piece.points, hit.box)
-        votes = seen.codes[within, 1:]
-        weight = votes[:, ON_ACTOR]
+        weight = seen.codes[within, 1 + ON_ACTOR]
         velocity = weight @ piece.velocities[within] / (weight.sum() + 1e-3)
         trust = piece.share * math.exp(min(hit.score, 1.0))
         middle = (piece.start + piece.end) / 2
@@ -53,22 +51,20 @@ class Actor:
             self.sightings.popleft()
         fading, bag = math.exp((self.end - piece.end) / MEMORY), words.bag(seen, within)
         self.bag = self.bag.plus(bag, fading)
-        by_class = votes[:, VOTES : VOTES + len(hit.by_class)].sum(axis=0)
-        scores = piece.share * np.array([1, hit.score, lead, *hit.by_class])
-        self._sums = fading * self._sums + np.concatenate([scores, by_class, [weight.sum()]])
+        aspect = math.log(hit.box[2] / hit.box[3])
+        sums = [*piece.share * np.array([1, hit.score, lead, aspect, *hit.by_class]), weight.sum()]
+        self._sums = fading * self._sums + sums
         self.end, self.parts = piece.end, hit.parts
 
-    def cues(self, margins: Floats) -> Doubles:
-        """(C, CUES), given the classifier's margins (C,) for the bag."""
-        classes, sums = len(margins), self._sums
-        slices, score, lead, tracks = *sums[:3], sums[-1] + 1
+    def cues(self, margins: Floats, familiarity: Floats, shapes: Floats) -> Doubles:
+        """(C, CUES), given what a `Judge` says of the bag, and the classes' typical shapes."""
+        slices, tracks, means = self._sums[0], self._sums[-1] + 1, self._sums[1:-1] / self._sums[0]
+        (score, lead, aspect), by_class = means[:3], means[3:]
         second, best = np.sort(np.append(margins, 0))[-2:]
-        cues = np.empty((classes, CUES))
-        cues[:, 0], cues[:, 1] = margins, margins - np.where(margins == best, second, best)
-        cues[:, 2] = sums[3 : 3 + classes] / slices
-        cues[:, 3] = sums[3 + classes : -1] / tracks
-        cues[:, 4:] = score / slices, lead / slices, math.log(slices), math.log(tracks) / 3, 1
-        return cues
+        misshapen = np.abs(aspect - np.log(shapes[:, 0] / shapes[:, 1]))
+        own = margins, margins - np.where(margins == best, second, best), familiarity
+        common = score, lead, math.log(slices), math.log(tracks) / 3, 1
+        return np.stack(np.broadcast_arrays(*own, by_class, misshapen, *common), axis=1)
 
     def boxes(self, times: Doubles) -> Doubles:
         """(T, 4): the sightings, carried along by the actor's motion to each time and averaged."""
@@ -105,15 +101,15 @@ class Linker:
         self.actors = [actor for actor in self.actors if actor not in lost]
         now = np.array([piece.time])
         expected = np.reshape([actor.boxes(now) for actor in self.actors], (-1, 4))
-        boxes = np.reshape([hit.box for hit in hits], (-1, 4))
-        overlaps = overlap(boxes[:, None], expected)
-        pairs = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
-        owners = {h: self.actors[a] for h, a in pairs if overlaps[h, a] > _MIN_LINK}
-        for h, hit in enumerate(hits):
-            free = h not in owners and not nested(hit.box, expected).any()
-            if free and len(self.actors) < 2 * MAX_HITS:
-                owners[h] = Actor(piece.start)
-                self.actors.append(owners[h])
-        for h, actor in owners.items():
-            actor.see(hits[h], hits[h].score - hits[0].score, piece, seen, self._vocabulary)
-        return list(owners.values()), lost
+        unclaimed, present = np.ones(len(expected)), []
+        for hit in hits:  # the best first
+            overlaps = overlap(hit.box, expected) * unclaimed
+            if overlaps.max(initial=0) > _MIN_LINK:
+                actor, unclaimed[overlaps.argmax()] = self.actors[overlaps.argmax()], 0
+            elif not nested(hit.box, expected).any() and len(self.actors) < 2 * MAX_HITS:
+                self.actors.append(actor := Actor(piece.start))
+            else:
+                continue
+            actor.see(hit, hit.score - hits[0].score, piece, seen, self._vocabulary)
+            present.append(actor)
+        return present, lost

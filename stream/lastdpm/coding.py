@@ -12,7 +12,7 @@ CHANNELS = 1 + len(CHANNEL_SIZES)  # shape, HOG, HOF, MBHx, MBHy
 
 
 def descriptors(tracks: Trajectories) -> list[Floats]:
-    """An array (N, size) for each channel. Shape is the moves by their total length, and its log."""
+    """(N, size) for each channel. Shape is the moves over their total length, and its log."""
     count, length = tracks.moves.shape[:2]
     travelled = np.hypot(tracks.moves[..., 0], tracks.moves[..., 1]).sum(axis=1, keepdims=True)
     shape = np.hstack([tracks.moves.reshape(count, 2 * length) / travelled, np.log(travelled) / 5])

@@ -28,7 +28,7 @@ class Layer(NamedTuple):
 
     def take(self, which: Ints) -> Self:
         which = which[self.centre[which].argsort(kind="stable")]
-        return self._make(field[which] for field in self)
+        return type(self)._make(field[which] for field in self)
 
 
 class Elements(NamedTuple):
@@ -72,7 +72,7 @@ class Composer:
 def _match(
     layer: Layer, links: Ints, centres: Elements, partners: Elements, age: int, present: Flags
 ) -> None:
-    """Mark in present (N, T) each centre that has a partner of this age within its spring's reach."""
+    """Mark in present (N, T) each centre with a partner of this age within its spring's reach."""
     for below in range(len(links) - 1):
         for kind in range(links[below], links[below + 1]):
             offset, spread, partner = layer.offset[kind], layer.spread[kind], layer.partner[kind]

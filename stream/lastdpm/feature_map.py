@@ -39,7 +39,7 @@ class Atlas:
         self.centre = np.stack([columns, rows], axis=1) * self.side[:, None] / 8
 
     def blocks(self, points: Floats, codes: Floats, share: float) -> Floats:
-        """(rows, columns, F in whole vectors). Entry [r, c] covers half blocks r, r + 1 and c, c + 1."""
+        """(rows, columns, F in whole vectors). A block's index is that of its top left quarter."""
         blocks = np.zeros((*self.shape, padded(codes.shape[1])), np.float32)
         wide = np.zeros((len(codes), blocks.shape[2]), np.float32)
         wide[:, : codes.shape[1]] = codes

@@ -1,5 +1,6 @@
 """From pictures at any size and rate to steps of optical flow, less the camera's own motion."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import cv2
@@ -86,12 +87,10 @@ class FlowMeter:
         gain = _error(before, _pulled_back(after, camera)) - 1.3 * _error(before, aligned) - 0.1
         pace = np.float32(optics.flow_shrink / ((end - start) * optics.rate))
         motion = np.stack(cv2.split(flow - camera)) * pace
-        smooth = np.stack([cv2.medianBlur(plane, 3) for plane in cv2.split(flow)])
+        smooth: Any = np.stack([cv2.medianBlur(plane, 3) for plane in cv2.split(flow)])
         smooth *= np.float32(optics.flow_shrink / count)
         times = np.linspace(start, end, count + 1).tolist()
-        return [
-            Step(*times[i : i + 2], picture, corners, smooth, motion, gain) for i in range(count)
-        ]
+        return [Step(a, b, picture, corners, smooth, motion, gain) for a, b in pairwise(times)]
 
     def _flow(self, before: Bytes, after: Bytes) -> Any:
         fresh: Any = None  # given an array, DIS would start from what is in it

@@ -29,7 +29,7 @@ def integral_histograms(step: Step, still: float) -> Floats:
     rows, columns = (side // CELL for side in step.picture.shape)
     integrals = np.empty((4, rows + 1, columns + 1, WIDTH), np.float32)
     _integrate(*_gradients(step.picture.astype(np.float32)), 0.0, _WEDGES, integrals[HOG])
-    _integrate(*step.motion, still, _WEDGES, integrals[HOF])
+    _integrate(step.motion[0], step.motion[1], still, _WEDGES, integrals[HOF])
     _integrate(*_gradients(step.motion[0]), 0.0, _WEDGES, integrals[MBH_X])
     _integrate(*_gradients(step.motion[1]), 0.0, _WEDGES, integrals[MBH_Y])
     return integrals

@@ -100,7 +100,7 @@ def find_hits(
     shifts = box_cues(scorer, placed, points, codes, size) @ boxes.regression
     side = atlas.side[placed.roots, None]
     found = clipped(boxes.plain(atlas, placed.roots, placed.classes) + shifts * side, size)
-    hits, left = [], np.ones(len(found), np.bool_)
+    hits, left = list[Hit](), np.ones(len(found), np.bool_)
     while left.any() and len(hits) < MAX_HITS:
         first = int(left.argmax())
         same = left & (overlap(found[first], found) > _SAME_ACTOR)

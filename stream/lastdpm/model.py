@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from stream.lastdpm.actors import Actor, Linker
 from stream.lastdpm.deformable import Filters, Scorer
 from stream.lastdpm.feature_map import atlas
 from stream.lastdpm.hits import Boxes, find_hits
+from stream.lastdpm.judge import Judge
 from stream.lastdpm.options import Optics, Sampling
 from stream.lastdpm.slices import Described, Slice, Vocabulary
 
@@ -21,6 +22,7 @@ MAX_ACTIONS = 200
 class VideoModel:
     """Immutable, so any number of engines can share one."""
 
+    kind: ClassVar[Literal["video"]] = "video"
     name: str = "video"
     actions: tuple[str, ...]  # what is detected
     activities: tuple[str, ...]  # what whole clips are called
@@ -30,15 +32,15 @@ class VideoModel:
     owners: Ints  # the action whose videos each type of layer 2 came from
     filters: Filters
     boxes: Boxes
-    action_weights: Floats  # (actions, vector size), on an actor's bag
-    activity_weights: Floats  # (activities, vector size), on a clip's
+    judge: Judge  # of an actor's bag
+    activity_weights: Floats  # (activities, vector size), on a clip's bag
     activity_floor: Floats  # (1,): the margin under which a clip has no activity
     calibration: Doubles  # (CUES,): logistic weights, the same for every action
     provenance: Mapping[str, Any] = field(default_factory=dict)  # how it was trained
 
     def probabilities(self, actor: Actor) -> Doubles:
         """(actions,): for each, that the actor is doing it and is where the boxes say."""
-        cues = actor.cues(self.action_weights @ self.vocabulary.vector(actor.bag))
+        cues = actor.cues(*self.judge(self.vocabulary.vector(actor.bag)), self.boxes.shapes)
         return np.asarray(0.5 + 0.5 * np.tanh(cues @ self.calibration / 2))
 
 
@@ -48,11 +50,12 @@ class Shot:
     def __init__(self, model: VideoModel, size: tuple[int, int]) -> None:
         self._model, self._composer = model, model.vocabulary.composer()
         self._scorer = Scorer(model.filters, atlas(size, model.filters.layout.levels))
-        self.linker = Linker(model.vocabulary)
+        self._linker = Linker(model.vocabulary)
 
-    def push(self, piece: Slice) -> tuple[Described, list[Actor], list[Actor]]:
-        """The slice described, the actors who are in it, and those who are given up."""
+    def push(self, piece: Slice) -> tuple[Described, dict[Actor, Doubles], list[Actor]]:
+        """The slice described, its actors with their probabilities, and those who are given up."""
         seen = self._model.vocabulary.describe(piece, self._composer)
         where = piece.points, seen.codes, piece.size, piece.share
         hits = find_hits(self._scorer, self._model.boxes, *where)
-        return seen, *self.linker.push(hits, piece, seen)
+        present, lost = self._linker.push(hits, piece, seen)
+        return seen, {actor: self._model.probabilities(actor) for actor in present}, lost

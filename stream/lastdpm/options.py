@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-MAX_LEVELS = 8
+MAX_LEVELS, MAX_PARTS = 8, 8
 
 
 @dataclass(frozen=True, slots=True)

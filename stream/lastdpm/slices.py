@@ -74,8 +74,12 @@ class Bag(NamedTuple):
     statistics: Floats  # see Mixture
     elements: Floats  # (types,)
 
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.zeros(1, np.float32), np.zeros(1, np.float32))
+
     def plus(self, other: Self, fading: float = 1.0) -> Self:
-        return self._make(fading * old + new for old, new in zip(self, other, strict=True))
+        return type(self)._make(fading * old + new for old, new in zip(self, other, strict=True))
 
 
 class Vocabulary(NamedTuple):

@@ -38,7 +38,7 @@ class Trajectories(NamedTuple):
         return cls._make(map(np.concatenate, zip(*batches, strict=True)))
 
     def take(self, which: slice | np.ndarray) -> Self:
-        return self._make(field[which] for field in self)
+        return type(self)._make(field[which] for field in self)
 
 
 class Cohort(NamedTuple):

@@ -1,6 +1,6 @@
 """A whole recording at once: exact offline decoding, reported by the live state machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from stream.core.arrays import Floats
 from stream.core.defaults import MIN_SCORE
-from stream.core.events import End
+from stream.core.events import Detection, End
 from stream.core.skeleton import Track
 from stream.hierarchy.clock import MAX_GAP, resample_track
 from stream.hierarchy.decoder import Decoding
@@ -17,7 +17,7 @@ from stream.hierarchy.energy import Observations
 from stream.hierarchy.model import Observer, PoseModel
 from stream.online.actions import ActionReporter, Cut
 from stream.online.activity import Verdict
-from stream.online.context import Context, check_dimensions, check_options
+from stream.online.context import Context, check_dimensions
 from stream.online.timeline import Timeline
 
 _BATCH = 1024  # steps described at once
@@ -25,29 +25,37 @@ _BATCH = 1024  # steps described at once
 
 @dataclass(frozen=True, slots=True)
 class Annotation:
-    """`activity` is that of the person who is seen longest, among those who have one."""
+    """`activity` is that of the person who is seen longest, among those who have one.
+
+    `localisation` has, like a detection's `boxes`, the region of the compositional trajectories.
+    """
 
     source: str
     activity: str | None
     actions: tuple[End, ...]
+    detections: tuple[Detection, ...] = ()
+    localisation: tuple[tuple[int, ...], ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """The annotation as `annotate --json` prints it."""
-        actions = [action.to_dict() for action in self.actions]
         return {
             "source": self.source,
             "activity": self.activity,
-            "actions": actions,
-            "detections": [],
+            "actions": [action.to_dict() for action in self.actions],
+            "detections": [detection.to_dict() for detection in self.detections],
+            "localisation": self.localisation,
         }
 
 
 def annotate_tracks(
-    tracks: Sequence[Track], *models: PoseModel, source: str = "", min_score: float = MIN_SCORE
+    tracks: Sequence[Track],
+    *models: PoseModel,
+    source: str = "",
+    min_score: float = MIN_SCORE,
+    ids: Iterator[int] | None = None,
 ) -> Annotation:
-    check_options(models, min_score)
     now = max((float(track.times[-1]) for track in tracks if len(track.times)), default=0.0)
-    ids, actions, activities = count(), [], []
+    ids, actions, activities = ids or count(), [], []
     for track in tracks:
         check_dimensions(models, track.joints.shape[2], source)
         for model in models:

@@ -23,7 +23,7 @@ class Context:
 
 
 def check_options(models: Sequence[object], min_score: float) -> None:
-    if not (models and all(isinstance(model, PoseModel) for model in models)):
+    if not (models and all(getattr(model, "kind", None) in ("pose", "video") for model in models)):
         raise InputError("give one or more models, as stream.load_model(path) returns them")
     if not 0 <= min_score <= 1:
         raise InputError(f"the minimum score is a probability from 0 to 1, not {min_score}")

@@ -8,9 +8,10 @@ from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Frame, Needs
-from stream.hierarchy.model import PoseModel
+from stream.models import Model
 from stream.online.context import check_options
 from stream.online.people import PoseRecogniser
+from stream.online.stamps import stamped
 
 
 class Recogniser(Protocol):
@@ -37,7 +38,7 @@ class Engine:
 
     def __init__(
         self,
-        *models: PoseModel,
+        *models: Model,
         source: str = "",
         lag: float = LAG,
         window: float | None = None,
@@ -52,14 +53,23 @@ class Engine:
         self.recognisers: list[Recogniser] = []
         for index, model in enumerate(models):
             ids = count(index, len(models))  # its own, so they repeat when threads run side by side
-            self.recognisers.append(PoseRecogniser(model, ids, lag, window, min_score))
+            if model.kind == "video":
+                from stream.online.video import VideoRecogniser, compile_kernels
+
+                compile_kernels(model)
+                self.recognisers.append(VideoRecogniser(model, ids, min_score))
+            else:
+                self.recognisers.append(PoseRecogniser(model, ids, lag, window, min_score))
         self.needs = Needs(*map(any, zip(*(each.needs for each in self.recognisers), strict=True)))
         self._now = -math.inf
+        self._newest: Frame | None = None
 
     def push(self, frame: Frame) -> list[Event]:
         """Take the next frame. A frame that is refused changes nothing."""
         self.admit(frame)
-        return [event for each in self.recognisers for event in each.push(frame, self.source)]
+        self._newest = frame
+        events = [event for each in self.recognisers for event in each.push(frame, self.source)]
+        return stamped(events, frame)
 
     def admit(self, frame: Frame) -> None:
         """The checks of `push`, for a caller who then feeds the recognisers itself."""
@@ -76,4 +86,4 @@ class Engine:
     def finish(self) -> list[Event]:
         """End the stream and whatever is under way in it. The engine is then ready for another."""
         self._now = -math.inf
-        return [event for each in self.recognisers for event in each.finish()]
+        return stamped([e for each in self.recognisers for e in each.finish()], self._newest)

@@ -1,0 +1,141 @@
+"""A video model as a header and arrays. Kernels check no bounds, so unpacking checks them all."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream.core.arrays import Floats
+from stream.core.model_file import Stored, require
+from stream.lastdpm.actors import CUES
+from stream.lastdpm.coding import CHANNELS, VOTES, Codebook, Mixture, Network
+from stream.lastdpm.compositions import Layer
+from stream.lastdpm.deformable import MAX_ANCHOR, Filters, Layout
+from stream.lastdpm.hits import BOX_CUES, Boxes
+from stream.lastdpm.judge import SKETCH, Judge
+from stream.lastdpm.model import MAX_ACTIONS, VideoModel
+from stream.lastdpm.options import MAX_LEVELS, MAX_PARTS, Optics, Sampling
+from stream.lastdpm.slices import Vocabulary
+from stream.lastdpm.trajectories import HISTOGRAM_SIZE
+
+_MAX_FEATURES = 4096
+
+
+def in_bytes(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """Signed bytes, and the unit of each row. The long rows of the classifiers lose nothing by it.
+
+    Units are powers of two, so that storing what was loaded gives the same values again.
+    """
+    largest = np.abs(rows).max(axis=-1, keepdims=True, initial=1e-9)
+    units = np.exp2(np.ceil(np.log2(largest / 127.001))).astype(np.float32)
+    return (rows / units).round().astype(np.int8), units
+
+
+def pack(model: VideoModel) -> Stored:
+    words, filters = model.vocabulary, model.filters
+    arrays: dict[str, NDArray[Any]] = {
+        **words.codebook._asdict(),
+        **{name: getattr(words.mixture, name) for name in ("priors", "means", "variances")},
+        **words.network._asdict(),
+        "embedding": words.embedding,
+        "owners": model.owners,
+        "filters": filters.weights,
+        "anchors": filters.anchors,
+        **model.boxes._asdict(),
+        "activity_floor": model.activity_floor,
+        "calibration": model.calibration,
+    }
+    for number, layer in enumerate(words.layers, 1):
+        arrays |= {f"layer{number}_{name}": value for name, value in layer._asdict().items()}
+    for name, rows in (*model.judge._asdict().items(), ("activities", model.activity_weights)):
+        arrays[name], arrays[f"{name}_units"] = in_bytes(rows)
+    header = {
+        "kind": model.kind,
+        "actions": model.actions,
+        "activities": model.activities,
+        "optics": asdict(model.optics),
+        "sampling": asdict(model.sampling),
+        "layout": asdict(filters.layout),
+        "provenance": model.provenance,
+    }
+    return Stored(header, arrays)
+
+
+def unpack(name: str, stored: Stored) -> VideoModel:
+    def rows(key: str, *shape: int | None) -> Floats:
+        values = stored.array(key, shape)
+        return np.asarray(values * stored.array(f"{key}_units", (*values.shape[:-1], 1)))
+
+    header, array = stored.header, stored.array
+    actions, activities = tuple(header["actions"]), tuple(header["activities"])
+    require("labels", all(type(label) is str for label in (*actions, *activities)))
+    require("actions", 0 < (count := len(actions)) <= MAX_ACTIONS)
+    sampling = Sampling(**header["sampling"])
+    vocabulary = _vocabulary(stored, sampling)
+    filters = _filters(stored, count, vocabulary)
+    boxes = Boxes(
+        array("shapes", (count, 2)),
+        array("regression", (BOX_CUES + filters.layout.levels + count, 4)),
+        array("floor", (1,)),
+    )
+    judge = Judge(
+        rows("weights", count, vocabulary.vector_size), rows("prototypes", count, None, SKETCH)
+    )
+    require("shapes", (boxes.shapes > 0).all() and judge.prototypes.size)
+    return VideoModel(
+        name=name,
+        actions=actions,
+        activities=activities,
+        optics=Optics(**header["optics"]),
+        sampling=sampling,
+        vocabulary=vocabulary,
+        owners=array("owners", vocabulary.layers[1].centre.shape, np.intp),
+        filters=filters,
+        boxes=boxes,
+        judge=judge,
+        activity_weights=rows("activities", len(activities), vocabulary.vector_size),
+        activity_floor=array("activity_floor", (1,)),
+        calibration=array("calibration", (CUES,), np.float64),
+        provenance=dict(header["provenance"]),
+    )
+
+
+def _vocabulary(stored: Stored, sampling: Sampling) -> Vocabulary:
+    array = stored.array
+    centre = array("centre", (CHANNELS, None))
+    size, inputs = centre.shape[1], 2 * sampling.length + 1 + HISTOGRAM_SIZE
+    book = Codebook(array("basis", (inputs, size)), centre, array("words", (None, centre.size)))
+    priors = array("priors", (CHANNELS, None))
+    means, variances = (array(key, (*priors.shape, size)) for key in ("means", "variances"))
+    require("words", book.words.size and (priors > 0).all() and (variances > 0).all())
+    hidden = array("hidden", (centre.size + 1, None))
+    network = Network(hidden, array("output", (hidden.shape[1] + 1, None)))
+    require("votes", network.output.shape[1] >= VOTES)
+    first = _layer(stored, "layer1", len(book.words))
+    second = _layer(stored, "layer2", len(first.centre))
+    embedding = array("embedding", (len(book.words) + len(first.centre) + len(second.centre), None))
+    return Vocabulary(book, Mixture(priors, means, variances), network, (first, second), embedding)
+
+
+def _layer(stored: Stored, name: str, below: int) -> Layer:
+    centre = stored.array(f"{name}_centre", (None,), np.intp)
+    partner = stored.array(f"{name}_partner", centre.shape, np.intp)
+    offset, spread = (
+        stored.array(f"{name}_{key}", (len(centre), 3)) for key in ("offset", "spread")
+    )
+    types = np.concatenate([centre, partner])
+    require(name, (np.diff(centre) >= 0).all() and ((types >= 0) & (types < below)).all())
+    require(name, (spread > 0).all())
+    return Layer(centre, partner, offset, spread)
+
+
+def _filters(stored: Stored, classes: int, vocabulary: Vocabulary) -> Filters:
+    layout = Layout(**stored.header["layout"])
+    features = 1 + vocabulary.network.output.shape[1] + vocabulary.embedding.shape[1]
+    require("layout", 0 < layout.fine_features <= layout.features == features <= _MAX_FEATURES)
+    require("layout", layout.parts in range(MAX_PARTS + 1) and layout.subparts in (False, True))
+    require("layout", layout.levels in range(1, MAX_LEVELS + 1))
+    anchors = stored.array("anchors", (classes, layout.parts, 2), np.intp)
+    require("anchors", (np.abs(anchors) <= MAX_ANCHOR).all())
+    return Filters(layout, stored.array("filters", (classes, layout.size)), anchors)
