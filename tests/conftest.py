@@ -40,6 +40,17 @@ def ffmpeg():
 
 
 @pytest.fixture(scope="session")
+def blazepose():
+    """The pose estimator's weights, fetched if this is their first use."""
+    from stream.sources.extras import require
+
+    try:
+        require("stream.sources.blazepose.estimator", extra="camera").Landmarks()
+    except stream.InputError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
 def recordings():
     return synthetic_recordings(range(8))
 
