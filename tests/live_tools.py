@@ -1,6 +1,7 @@
 """What the tests of the live path share."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -10,12 +11,18 @@ from concurrent.futures import Future
 
 import cv2
 import numpy as np
+import pytest
 
 import stream
 from stream.core.frame import Needs
 from stream.sources.performer import Cue, perform, routine
 
 TIMEOUT = 120  # only ever reached by a hang
+
+
+def require(condition, reason):
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def background(function, *args, **kwargs):

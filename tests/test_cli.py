@@ -52,7 +52,7 @@ def test_train_info_evaluate_annotate(start, recordings, stranger, take, tmp_pat
 def test_run_prints_the_contracts_fields(start, take, model_file):
     events = records(start("run", take, "--model", model_file, "--json"))
     common = {"type", "source", "model", "time", "person", "label", "score"}
-    action = common | {"id", "parts", "start"}
+    action = common | {"id", "parts", "start", "positions"}
     fields = {"activity": common, "start": action, "end": action | {"end", "reason"}}
     assert {event["type"]: set(event) for event in events} == fields
     assert {(event["source"], event["model"]) for event in events} == {(str(take), "figure")}
@@ -73,7 +73,8 @@ def test_events_over_the_bus_equal_events_from_the_file(start, take, model, mode
 
 def test_a_subscriber_gets_every_event_of_a_file(start, take, model, model_file, address):
     start("run", take, "--model", model_file, "--publish", address)
-    assert list(stream.subscribe(address)) == list(stream.run(take, stream.Engine(model)))
+    events = [each for each in stream.subscribe(address) if each.type not in ("stale", "heartbeat")]
+    assert events == list(stream.run(take, stream.Engine(model)))
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])

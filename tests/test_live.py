@@ -25,6 +25,7 @@ import stream
 from stream.bus.flow import Given, Mark
 from stream.core.frame import Needs
 from stream.live import Observer, Runner, lane, observers, pipeline
+from stream.online.stamps import stamped
 
 SMALL = (12, 16, 3)
 
@@ -208,3 +209,37 @@ def test_a_failing_observer_costs_no_event_but_fails_the_run_at_its_end(model):
         for event in stream.run(Given(sparring()), stream.Engine(model), log):
             events.append(event)
     assert events == pushed(stream.Engine(model), sparring())
+
+
+def test_events_say_when_their_frame_was_captured_and_where_the_limb_is(engine):
+    frames = [replace(frame, captured=1.7e9 + frame.time) for frame in half_a_wave(SMALL)]
+    events = [*stream.run(Given(frames), engine), *pushed(engine, frames)]
+    assert all(event.captured == 1.7e9 + event.time for event in events)
+    for action in [event for event in events if event.type in ("start", "end")]:
+        [frame] = [frame for frame in frames if frame.time == action.time]
+        wrist = frame.skeletons[0].joints[stream.JOINTS.index("left_wrist")]
+        assert action.positions == (pytest.approx(wrist.tolist(), abs=1e-3),)
+    assert len(ends(events)) == 2
+
+
+def test_a_position_is_not_made_up():
+    common = {"source": "", "model": "", "time": 0.0, "score": 1.0, "id": 0, "person": 0}
+    event = stream.Start(**common, label="clap", parts=("left_arm", "right_arm"), start=0.0)
+    joints = np.ones((16, 3))
+    joints[stream.JOINTS.index("left_wrist")] = np.nan
+    [solid], [flat] = (
+        stamped([event], stream.Frame(0.0, (stream.Skeleton(joints[:, :axes]),))) for axes in (3, 2)
+    )
+    assert solid.positions == (None, (1, 1, 1))
+    assert not {"positions", "captured"} & set(flat.to_dict())
+
+
+def test_a_lost_cameras_one_blank_a_second_never_counts_as_running(model):
+    def camera():
+        for frame in sparring()[:3]:
+            yield frame
+            time.sleep(0.6)
+
+    log = Log()
+    list(stream.run(Given(camera(), live=True), stream.Engine(model), log))
+    assert {each.state for each in log.health} - {"starting", "ended"} == {"silent"}

@@ -1,55 +1,84 @@
-"""Events over the bus."""
+"""The feed's sending end: events as they happen, and a heartbeat that sums them up."""
 
-from collections.abc import Iterator
+import time
 from contextlib import closing
-from typing import Self, get_args
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, get_args
 
-from stream.bus import wire
 from stream.bus.address import resolve
-from stream.bus.inlet import Inlet
+from stream.bus.flow import TICK
 from stream.bus.outlet import Outlet
-from stream.core.errors import InputError
-from stream.core.events import Event
+from stream.core.events import Activity, Detection, End, Event, Start, Tube
+from stream.core.health import Health
 
-_KINDS = {f"event.{kind.type}": kind for kind in get_args(Event)}
-_QUEUE = 1000
+QUEUE = 1000  # messages
 
 
-class EventPublisher:
-    """Sends events to whoever is subscribed to `address`, and marks the end when closed."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Heartbeat:
+    """All that holds at the Unix time `sent`, for whoever has missed the events before it."""
 
-    def __init__(self, address: str) -> None:
-        self._outlet = Outlet(resolve(address), queue=_QUEUE, lossless=False)
+    type: ClassVar[str] = "heartbeat"
+    sent: float
+    active: tuple[Start | Tube, ...]
+    activities: tuple[Activity, ...]
+    sources: tuple[Health, ...]
 
-    def __enter__(self) -> Self:
-        return self
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "type": self.type,
+            "sent": self.sent,
+            "active": [event.to_dict() for event in self.active],
+            "activities": [event.to_dict() for event in self.activities],
+            "sources": [asdict(source) for source in self.sources],
+        }
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        with closing(self._outlet):
-            self._outlet.mark_end(complete=error is None)
+
+TOPICS = {kind: f"event.{kind.type}" for kind in get_args(Event)} | {Heartbeat: Heartbeat.type}
+
+
+class Underway(dict[tuple[str, int], Start | Tube]):
+    """The actions and tubes that have begun and not ended, by source and id."""
+
+    def follow(self, event: Event) -> None:
+        if isinstance(event, Start | Tube):
+            self[event.source, event.id] = event
+        elif isinstance(event, End | Detection):
+            self.pop((event.source, event.id), None)
+
+
+class FeedPublisher:
+    """Never blocks: a subscriber whose queues are full misses messages. Use it from one thread."""
+
+    def __init__(self, address: str, *, key: str | Path | None = None) -> None:
+        self._outlet = Outlet(resolve(address, key), queue=QUEUE, lossless=False)
+        self._active = Underway()
+        self._activities: dict[tuple[str, str, int], Activity] = {}
 
     def wait_for_subscriber(self) -> None:
-        self._outlet.wait_for(_KINDS)
+        self._outlet.wait_for(TOPICS.values())
+        time.sleep(TICK)  # its other topics may still be on their way
 
     def send(self, event: Event) -> None:
-        """Never blocks: a subscriber whose queues are full misses the event."""
-        self._outlet.post(f"event.{event.type}", event.to_dict())
+        self._active.follow(event)
+        if isinstance(event, Activity):
+            self._activities[who := (event.source, event.model, event.person)] = event
+            if event.label is None:
+                del self._activities[who]
+        self._outlet.post(TOPICS[type(event)], event.to_dict())
 
+    def forget(self, source: str) -> None:
+        """The stream of `source` broke off, and its people's activities with it."""
+        self._activities = {who: e for who, e in self._activities.items() if e.source != source}
 
-def subscribe(address: str) -> Iterator[Event]:
-    """The events published at `address`, up to the end mark."""
-    with closing(Inlet(resolve(address), ["event."], _decode, queue=_QUEUE, name=address)) as inlet:
-        while True:
-            if arrival := inlet.receive():
-                if arrival.restarted:
-                    raise InputError(f"{address}: the publisher was restarted; subscribe again")
-                if arrival.content is None:
-                    return
-                yield arrival.content
+    def beat(self, sources: tuple[Health, ...]) -> None:
+        active, activities = tuple(self._active.values()), tuple(self._activities.values())
+        beat = Heartbeat(sent=time.time(), active=active, activities=activities, sources=sources)
+        # Asking also reads the socket's notices of who came and went, which would pile up.
+        for topic in self._outlet.wanted([TOPICS[Heartbeat]]):
+            self._outlet.post(topic, beat.to_dict())
 
-
-def _decode(message: wire.Message) -> Event:
-    if message.topic not in _KINDS:
-        raise wire.WireError(f"has the unknown topic {message.topic!r}")
-    event: Event = wire.build(_KINDS[message.topic], message.body)
-    return event
+    def close(self, *, complete: bool = True) -> None:
+        with closing(self._outlet):
+            self._outlet.mark_end(complete=complete)

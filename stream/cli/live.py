@@ -1,16 +1,17 @@
 """The commands that work on streams."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import stream
 from stream.cli.display import plain, show_event
 from stream.cli.interrupts import held_interrupts
 from stream.cli.options import Json, Lag, MinScore, Mirrored, Models
-from stream.cli.setup import Setup, SourceSetup
+from stream.cli.setup import Setup, SourceSetup, read_setup
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
 
@@ -22,7 +23,11 @@ Loop = Annotated[bool, Option("--loop", help="Play a file again and again.")]
 
 
 def run(
-    sources: Annotated[list[str], Argument(help=f"{_KINDS}, or a publisher's tcp:// address.")],
+    context: Context,
+    sources: Annotated[
+        list[str],
+        Argument(default_factory=list, help=f"{_KINDS}, or a publisher's tcp:// address."),
+    ],
     models: Models,
     lag: Lag = LAG,
     window: Annotated[
@@ -44,22 +49,30 @@ def run(
     publish: Annotated[
         str | None, Option(help="Also send the events to subscribers of this address.")
     ] = None,
+    publish_key: Annotated[
+        Path | None, Option(help="The publisher.key for --publish, needed off loopback.")
+    ] = None,
+    key: Annotated[
+        Path | None, Option(help="The subscriber's key for tcp:// sources, needed off loopback.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(help="A TOML file of sources and options. Those typed here win.")
+    ] = None,
 ) -> None:
     """Recognise actions as they happen. Each source is a stream of its own."""
     from stream.cli.station import Station
 
-    setup = Setup(
-        sources=tuple(SourceSetup(source=each, mirrored=mirrored) for each in sources),
-        models=tuple(models),
-        lag=lag,
-        window=window,
-        min_score=min_score,
-        speed=_pace(speed),
-        start=start,
-        loop=loop,
-        record=record,
-        pictures=pictures,
-        publish=publish,
+    setup = read_setup(config) if config else Setup()
+    given = tuple(SourceSetup(source=each) for each in sources) or setup.sources
+    options = {
+        "models": tuple(models), "lag": lag, "window": window, "min_score": min_score,
+        "speed": _pace(speed), "start": start, "loop": loop, "record": record, "pictures": pictures,
+        "publish": publish, "publish_key": publish_key,
+    }  # fmt: skip
+    setup = replace(
+        setup,
+        sources=tuple(replace(s, mirrored=s.mirrored or mirrored, key=key or s.key) for s in given),
+        **_typed(context, options),
     )
     station, heading = Station(setup), None
     with station, held_interrupts() as interrupted, closing(station.events(interrupted)) as events:
@@ -76,6 +89,7 @@ def publish(
     start: Start = 0.0,
     loop: Loop = False,
     mirrored: Mirrored = False,
+    key: Annotated[Path | None, Option(help="The publisher.key, needed off loopback.")] = None,
 ) -> None:
     """Put a camera on the bus, or replay a file there once an engine has subscribed."""
     from stream.bus import FrameSubscriber
@@ -83,7 +97,13 @@ def publish(
     opened = stream.open_source(source, mirrored=mirrored, start=start, loop=loop, isolate=False)
     if isinstance(opened, FrameSubscriber):
         raise InputError(f"{opened.name}: is on the bus already; give it to `run` as it is")
-    stream.publish(opened, to, speed=_pace(speed))
+    stream.publish(opened, to, speed=_pace(speed), key=key)
+
+
+def _typed(context: Context, options: dict[str, Any]) -> dict[str, Any]:
+    """Those of `options` that were on the command line."""
+    origins = {name: context.get_parameter_source(name) for name in options}
+    return {name: options[name] for name, how in origins.items() if how and how.name != "DEFAULT"}
 
 
 def _pace(speed: str) -> float | None:

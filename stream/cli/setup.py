@@ -1,14 +1,25 @@
 """A whole live set-up: sources, models and outputs."""
 
-from dataclasses import dataclass
+import tomllib
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from stream.cli.options import MODEL
 from stream.core.defaults import LAG, MIN_SCORE
+from stream.core.errors import InputError
+
+_BUNDLED = ("pose", "video")
+_PROBLEMS = {
+    "unexpected_keyword_argument": "No such setting here, and general ones go above [[sources]]",
+    "tuple_type": "Input should be a list in [brackets]",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class SourceSetup:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
     source: str
     mirrored: bool = False
     key: Path | None = None
@@ -17,6 +28,8 @@ class SourceSetup:
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """Each field is the option of `run` with the same name."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
 
     sources: tuple[SourceSetup, ...] = ()
     models: tuple[str, ...] = (MODEL,)
@@ -30,3 +43,46 @@ class Setup:
     publish_key: Path | None = None
     record: Path | None = None
     pictures: bool = False
+
+
+def read_setup(path: Path) -> Setup:
+    """A TOML file with the fields of `Setup`. Its paths count from its own folder."""
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+        if isinstance(sources := values.get("sources"), list):
+            values["sources"] = [{"source": s} if isinstance(s, str) else s for s in sources]
+        if values.get("speed") == "max":
+            del values["speed"]
+        return _placed(TypeAdapter(Setup).validate_python(values), path.parent)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give a TOML file") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path}: {error}; a set-up is TOML in UTF-8, with Windows paths in 'single quotes'"
+        ) from None
+    except ValidationError as error:  # its own text would quote the value, password and all
+        first = error.errors()[0]
+        place = " ".join(str(each + 1 if isinstance(each, int) else each) for each in first["loc"])
+        problem = _PROBLEMS.get(first["type"], first["msg"])
+        raise InputError(f"{path}: {place}: {problem}; see configs/robot.toml") from None
+
+
+def _placed(setup: Setup, folder: Path) -> Setup:
+    from stream.sources.opening import is_file
+
+    def place(path: Path | None) -> Path | None:
+        return path and folder / path.expanduser()
+
+    def place_source(each: SourceSetup) -> SourceSetup:
+        source = str(place(Path(each.source))) if is_file(each.source) else each.source
+        return replace(each, source=source, key=place(each.key))
+
+    return replace(
+        setup,
+        sources=tuple(map(place_source, setup.sources)),
+        models=tuple(m if m in _BUNDLED else str(place(Path(m))) for m in setup.models),
+        publish_key=place(setup.publish_key),
+        record=place(setup.record),
+    )

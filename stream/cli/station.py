@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import Self
 
 import stream
+from stream.bus import FeedPublisher
 from stream.bus.flow import Source
 from stream.cli.setup import Setup, SourceSetup
 from stream.core.errors import InputError
@@ -98,8 +99,8 @@ class Station:
         return Recorder(paths, Needs(poses, pictures or setup.pictures), notes)
 
     def _feed(self, address: str, *, wait: bool) -> Feed:
-        feed = Feed(address, key=self._setup.publish_key)
+        publisher = FeedPublisher(address, key=self._setup.publish_key)
         if wait:  # a file would be over before anyone could join
             print(f"Waiting for a subscriber on {address}.", file=sys.stderr)
-            feed.wait_for_subscriber()
-        return feed
+            publisher.wait_for_subscriber()
+        return Feed(publisher)

@@ -1,9 +1,10 @@
 """What the engine reports. Times are seconds on the source's own clock."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, ClassVar, Literal
 
-Reason = Literal["finished", "person_lost", "stream_ended", "cancelled"]
+# The engine never gives "feed_lost": a subscriber does, in place of an end that it missed.
+Reason = Literal["finished", "person_lost", "stream_ended", "cancelled", "feed_lost"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -13,10 +14,12 @@ class _Event:
     model: str
     time: float  # of the newest frame seen when the event was sent
     score: float  # the probability that the event is right
+    captured: float | None = None  # the Unix time at which a live source got that frame
 
     def to_dict(self) -> dict[str, Any]:
         """The event as `run --json` prints it and the bus carries it."""
-        return {"type": self.type} | {f.name: getattr(self, f.name) for f in fields(self)}
+        known = (f for f in fields(self) if f.default is MISSING or getattr(self, f.name))
+        return {"type": self.type} | {f.name: getattr(self, f.name) for f in known}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,6 +29,8 @@ class _ActionEvent(_Event):
     label: str
     parts: tuple[str, ...]
     start: float
+    # With depth: x, y, z in metres of each part's wrist or ankle at `time`, or None if unseen.
+    positions: tuple[tuple[float, ...] | None, ...] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,6 +10,7 @@ from stream.core.health import RecogniserHealth
 from stream.live.backlog import Backlog, weight
 from stream.live.worker import Worker
 from stream.online.engine import Recogniser
+from stream.online.stamps import stamped
 
 # How far the other recognisers may run ahead of a slow one, when no frame may be lost.
 AHEAD_FRAMES, AHEAD_BYTES = 64, 64 << 20
@@ -42,19 +43,21 @@ class Lane:
         self.name, self._recogniser, self._source = name, recogniser, source
         self.dropped = 0
         self._busy_since: float | None = None  # on the monotonic clock
+        self._newest: Frame | None = None
         self._meter, self._lag = Meter(), 0.0
         self._backlog: Backlog[tuple[Frame, float]] = Backlog()
 
     def push(self, frame: Frame, born: float) -> list[Event]:
         """`born` is the Unix time from which the frame's lag counts."""
         self._busy_since = time.monotonic()
-        events = self._recogniser.push(frame, self._source)
+        events = stamped(self._recogniser.push(frame, self._source), frame)
+        self._newest = frame
         self._busy_since, self._lag = None, time.time() - born
         self._meter.tick()
         return events
 
     def finish(self) -> list[Event]:
-        return self._recogniser.finish()
+        return stamped(self._recogniser.finish(), self._newest)
 
     def start(self, emit: Callable[[list[Event]], None]) -> Worker:
         """Work through what is queued from now until `stop`, and then finish."""

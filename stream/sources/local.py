@@ -1,7 +1,7 @@
 """The sources that this process reads itself: files of any kind, and cameras."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
