@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import closing
+from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -82,8 +83,8 @@ def _sightings(frame: "Frame") -> list[str]:
 
     found = ["frames"]
     for skeleton in frame.skeletons:
-        whole = np.isfinite(skeleton.joints[4:]).reshape(len(stream.PARTS), -1).all(axis=1)
-        found += ["people", *(part for part, seen in zip(stream.PARTS, whole, strict=True) if seen)]
+        limbs = np.isfinite(skeleton.joints[4:]).reshape(len(stream.PARTS), -1)
+        found += ["people", *compress(stream.PARTS, map(all, limbs))]
     return found
 
 

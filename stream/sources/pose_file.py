@@ -19,6 +19,7 @@ from stream.sources.table import Table, read_table
 
 SUFFIXES = (".csv", ".csv.gz")
 MAX_PEOPLE = 10_000  # in a whole file: trackers give a new number to whoever comes back
+MAX_UNNUMBERED = 100  # at one time
 
 # Drops a network's guesses and Kinect's state 0 (not tracked), and keeps its 1 (inferred).
 MIN_CONFIDENCE = 0.2
@@ -55,7 +56,7 @@ def read_pose_file(path: str | Path) -> PoseFile:
     times = values["time"]
     table.check(np.isfinite(times), "time", "is no time; give every row one, in seconds")
     joints = _joints(values)
-    people = _people(table, values.get("person"), joints)
+    people = _people(table, values.get("person"), times, joints)
 
     tracks = []
     by_person = np.argsort(people, kind="stable")
@@ -159,23 +160,60 @@ def _zero_markers(joints: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 
 def _people(
-    table: Table, numbers: NDArray[np.float64] | None, joints: NDArray[np.float32]
+    table: Table,
+    numbers: NDArray[np.float64] | None,
+    times: NDArray[np.float64],
+    joints: NDArray[np.float32],
 ) -> NDArray[np.int64]:
     """Whose each row is. A row without joints needs no person: it may be an empty frame."""
     if numbers is None or np.isnan(numbers).all():
-        return np.zeros(len(joints), dtype=np.int64)
+        if (np.diff(times) != 0).all():
+            return np.zeros(len(joints), dtype=np.int64)
+        return _tracked(table, times, joints)
     valid = is_person_number(numbers)
     table.check(
         valid | np.isnan(joints).all(axis=(1, 2)),
         "person",
         "does not say whose joints these are; number people 0, 1, 2 and so on",
     )
-    if (count := len(np.unique(numbers[valid]))) > MAX_PEOPLE:
+    _check_count(table, len(np.unique(numbers[valid])))
+    return np.where(valid, numbers, _NOBODY).astype(np.int64)
+
+
+def _tracked(
+    table: Table, times: NDArray[np.float64], joints: NDArray[np.float32]
+) -> NDArray[np.int64]:
+    """Whose each row is, where rows share a time and nothing else tells people apart."""
+    from stream.sources.tracker import Tracker, coincide
+
+    starts = np.flatnonzero(np.diff(times, prepend=np.nan) != 0)
+    _check_rising(table, starts, times[starts])
+    people, tracker = np.full(len(times), _NOBODY), Tracker()
+    shown = np.flatnonzero(np.isfinite(joints).any(axis=(1, 2)))
+    # Rows of one time that mostly show one body are a clock that is too coarse, and not a crowd.
+    pairs = np.column_stack((shown[:-1], shown[1:]))[np.diff(times[shown]) == 0]
+    twins = pairs[coincide(joints[pairs[:, 0]], joints[pairs[:, 1]])]
+    if 2 * len(twins) > len(pairs):
+        _check_rising(table, twins[0], times[twins[0]])
+
+    for rows in filter(len, np.split(shown, np.searchsorted(shown, starts[1:]))):
+        if len(rows) > MAX_UNNUMBERED:
+            problem = (
+                f"is on {len(rows):,} rows, over the limit of {MAX_UNNUMBERED} people at once "
+                "without numbers; give each frame its own time, or add a person column"
+            )
+            raise table.error(rows[0], "time", problem)
+        people[rows] = tracker.update(times[rows[0]], list(joints[rows]))
+        _check_count(table, people[rows].max() + 1)
+    return people
+
+
+def _check_count(table: Table, count: int) -> None:
+    if count > MAX_PEOPLE:
         raise InputError(
             f"{table.path}, column person: {count:,} people, over the limit of {MAX_PEOPLE:,}; "
             "keep each person's number from frame to frame, or split the file"
         )
-    return np.where(valid, numbers, _NOBODY).astype(np.int64)
 
 
 def is_person_number(numbers: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import cast
 
 import cv2
+import numpy as np
 
 from stream.core.arrays import Bytes, Doubles
 from stream.core.frame import Frame, Needs
@@ -11,7 +12,7 @@ from stream.core.skeleton import Skeleton
 from stream.sources.cameras.shot import Shot
 from stream.sources.stopwatch import Stopwatch
 
-# From a time and a picture to a pose (16, 2) in pixels for each person, NaN where a joint is unseen.
+# From a time and a picture to a pose (16, 2) in pixels for each person, NaN where unseen.
 Estimator = Callable[[float, Bytes], list[Doubles]]
 
 
@@ -42,5 +43,8 @@ class Sight:
             with self._stopwatch("depth"):
                 depth = shot.depth().mirrored() if self._mirrored else shot.depth()
                 joints = [depth.lift(each) for each in pixels]
-        skeletons = map(Skeleton, joints, people, pixels)  # type: ignore[arg-type]
+        skeletons = [
+            Skeleton(place.astype(np.float32), person, spot.astype(np.float32))
+            for place, person, spot in zip(joints, people, pixels, strict=True)
+        ]
         return tuple(sorted(skeletons, key=lambda skeleton: skeleton.person))

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
-from stream.core.arrays import Doubles
+from stream.core.arrays import Doubles, Flags, Floats
 
 MEMORY = 2.0  # seconds for which somebody unseen keeps their number
 
 _VELOCITY_SECONDS = 0.5
 _STRANGER = 0.6  # the cost, in body sizes, from which a pose is somebody else's
 _ABSENCE = 0.1  # the cost of each second unseen
+_ONE_BODY = 0.1
 
 
 @dataclass(slots=True)
@@ -30,7 +31,8 @@ class _Person:
         self.steps += 1
         weight = max(elapsed / (elapsed + _VELOCITY_SECONDS), 1 / self.steps)
         shifts = _shifts(self.pose, pose)
-        typical = np.sort(shifts, axis=0)[len(shifts) // 2]  # the trunk's, not a waving arm's
+        # The median is the trunk's movement, and not a waving arm's.
+        typical = np.sort(shifts, axis=0)[np.isfinite(shifts[:, 0]).sum() // 2]
         self.velocity += weight * (typical / elapsed - self.velocity)
         self.pose, self.time = pose, time
 
@@ -47,10 +49,10 @@ class Tracker:
 
     def update(self, time: float, poses: Sequence[ArrayLike]) -> list[int]:
         """The number of each pose (16, 2 or 3), which needs one joint or more. `time` rises."""
-        seen = [np.asarray(pose, np.float64) for pose in poses]
+        seen = np.array(poses, np.float64)
         known = self._people = [each for each in self._people if time - each.time <= MEMORY]
         numbers = {}
-        if known and seen:
+        if known and len(seen):
             costs = self._costs(time, seen)
             for row, column in zip(*linear_sum_assignment(costs), strict=True):
                 if costs[row, column] < _STRANGER:
@@ -62,26 +64,37 @@ class Tracker:
                 known.append(_Person(numbers[column], pose, time, np.zeros(pose.shape[1])))
         return [numbers[column] for column in range(len(seen))]
 
-    def _costs(self, time: float, seen: list[Doubles]) -> Doubles:
+    def _costs(self, time: float, seen: Doubles) -> Doubles:
         """(known, seen), no higher than a stranger's."""
         gaps = np.array([[time - each.time] for each in self._people])
-        expected = [each.pose + each.velocity * (time - each.time) for each in self._people]
-        distances = np.array(
-            [[np.linalg.norm(_shifts(a, b), axis=1).mean() for b in seen] for a in expected]
+        expected = np.array(
+            [each.pose + each.velocity * (time - each.time) for each in self._people]
         )
+        distances = np.nanmean(np.linalg.norm(_shifts(expected[:, None], seen), axis=3), axis=2)
         sizes = np.maximum.outer(_sizes(expected), _sizes(seen))
         sizes[sizes == 0] = 4 * distances.max() or 1  # lone joints give no scale: the nearest wins
         return np.asarray(np.minimum(distances / sizes / (1 + gaps) + _ABSENCE * gaps, _STRANGER))
 
 
+def coincide(a: Floats, b: Floats) -> Flags:
+    """Which pairs of poses (N, 16, 2 or 3) are too close to be of two people."""
+    distances = np.linalg.norm(a - b, axis=2)
+    shared = np.isfinite(distances).sum(axis=1)
+    return np.asarray(
+        (shared > 0) & (np.nansum(distances, axis=1) <= shared * _ONE_BODY * _sizes(a))
+    )
+
+
 def _shifts(a: Doubles, b: Doubles) -> Doubles:
-    """From one pose to another: of each joint that both have, or else of their centres."""
+    """From poses (..., 16, D) to others, by joint. If two share no joint, by their centres."""
     shifts = b - a
-    shared = shifts[np.isfinite(shifts[:, 0])]
-    return shared if len(shared) else (np.nanmean(b, axis=0) - np.nanmean(a, axis=0))[None]
+    if (unrelated := np.isnan(shifts).all(axis=-2, keepdims=True)).any():
+        centres = np.nanmean(b, axis=-2, keepdims=True) - np.nanmean(a, axis=-2, keepdims=True)
+        return np.where(unrelated, centres, shifts)
+    return shifts
 
 
-def _sizes(poses: list[Doubles]) -> Doubles:
+def _sizes(poses: ArrayLike) -> Doubles:
     """The diagonal of each pose's bounding box."""
     spans = np.fmax.reduce(poses, axis=1) - np.fmin.reduce(poses, axis=1)
     return np.asarray(np.linalg.norm(spans, axis=1))

@@ -68,7 +68,7 @@ def _shots(source: str | Path) -> "Shots":
             connect = webcam_shots if kind == "webcam" else rtsp_shots
         return newest_shots(public_name(name), partial(connect, name))
     if name.lower().endswith(_DEPTH_FILES):
-        from stream.sources.cameras.realsense import recorded_shots
+        from stream.sources.cameras.realsense_file import recorded_shots
 
         return recorded_shots(source)
     return (

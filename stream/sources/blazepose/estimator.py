@@ -57,6 +57,7 @@ class BlazePose:
         self._missed: list[_Missed] = []
         self._shape: tuple[int, ...] = ()
         self._squares: Iterator[Square] = iter(())
+        self._hunch: Square | None = None
         self._time = self._searched = self._found = -np.inf
 
     def __call__(self, time: float, image: Bytes) -> list[Doubles]:
@@ -92,9 +93,7 @@ class BlazePose:
         self._missed = [each for each in self._missed if self._time - each.since < _MISSED_FOR]
         if self._missed:
             missed, rest = self._missed.pop(0), without(image, self._bodies)
-            side = 4 * radius(missed.axis)
-            x, y = missed.axis[0] - side / 2
-            axes = [*self._detect(rest, x, y, side), missed.axis][:_CANDIDATES]
+            axes = [*self._detect(rest, *_around(missed.axis, 4)), missed.axis][:_CANDIDATES]
             if not any(self._admit(image, rest, axis) for axis in axes):
                 self._missed.append(missed)
 
@@ -103,8 +102,10 @@ class BlazePose:
         if eager or self._time - self._searched >= _SEARCH_EVERY:
             self._searched = self._time
             rest = without(image, self._bodies)  # the detector favours the plainest person
-            for axis in self._detect(rest, *next(self._squares))[:_CANDIDATES]:
-                self._admit(image, rest, axis)
+            hunch, self._hunch = self._hunch, None
+            for axis in self._detect(rest, *(hunch or next(self._squares)))[:_CANDIDATES]:
+                if not self._admit(image, rest, axis) and not hunch:
+                    self._hunch = _around(axis, 2.5)  # from closer, a blur may be two people
 
     def _admit(self, image: Bytes, rest: Bytes, axis: Doubles) -> bool:
         """Follow the body near `axis`, if it is real and new. A first look aims the second."""
@@ -123,6 +124,11 @@ class BlazePose:
         inside = ((body.points >= 0) & (body.points < image.shape[1::-1])).all(axis=1)
         visible = inside & (body.visibility > np.where(seen, _VANISHES, _APPEARS))
         return body._replace(points=np.where(visible[:, None], body.points, np.nan))
+
+
+def _around(axis: Doubles, radii: float) -> Square:
+    side = radii * radius(axis)
+    return axis[0, 0] - side / 2, axis[0, 1] - side / 2, side
 
 
 def _search_plan(height: int, width: int) -> list[Square]:

@@ -23,7 +23,7 @@ _NEAR = np.arange(-3, 4)
 
 def _cell_centres(cells: int, each: int) -> Doubles:
     rows, columns = np.divmod(np.arange(cells * cells).repeat(each), cells)
-    return (np.column_stack((columns, rows)) + 0.5) / cells
+    return np.asarray((np.column_stack((columns, rows)) + 0.5) / cells)
 
 
 _ANCHORS = np.concatenate([_cell_centres(28, 2), _cell_centres(14, 2), _cell_centres(7, 6)])
@@ -60,9 +60,9 @@ class Detector:
         rows, logits = self._network(image, np.array([(side, 0, x), (0, side, y)], float))
         hits = np.flatnonzero(logits[:, 0] > _WORTH_A_LOOK)
         hits = hits[np.argsort(-logits[hits, 0], kind="stable")]
-        rows, scores = rows[hits].reshape(-1, 6, 2) / _DETECTOR_SIDE, _sigmoid(logits[hits, 0])
-        faces, widths = rows[:, 0] + _ANCHORS[hits], rows[:, 1, 0]
-        axes = (rows[:, 2:4] + _ANCHORS[hits, None]) * side + (x, y)
+        pairs, scores = rows[hits].reshape(-1, 6, 2) / _DETECTOR_SIDE, _sigmoid(logits[hits, 0])
+        faces, widths = pairs[:, 0] + _ANCHORS[hits], pairs[:, 1, 0]
+        axes = (pairs[:, 2:4] + _ANCHORS[hits, None]) * side + (x, y)
 
         found, left = [], np.ones(len(hits), bool)
         for best in range(len(hits)):
@@ -97,7 +97,7 @@ class Landmarks:
         )
 
 
-def _refined(points: Floats, heatmaps: Floats) -> tuple[Doubles, Doubles]:
+def _refined(points: Doubles, heatmaps: Floats) -> tuple[Doubles, Doubles]:
     """`points` (39, 2), in 0..1, moved to the centre of the heat (64, 64, 39) nearby; its peaks."""
     cells = (points * _HEATMAP_SIDE).astype(int)[..., None] + _NEAR
     inside = (cells >= 0) & (cells < _HEATMAP_SIDE)

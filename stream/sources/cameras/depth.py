@@ -10,7 +10,7 @@ from stream.core.arrays import Doubles
 _TRUNK = [4, 7, 10, 13]  # shoulders and hips
 _PATCH = 0.05  # metres around a joint, enough to reach back onto a limb that it just misses
 _SURFACE = 0.06  # readings within this of each other are of one surface
-_LEANING = 0.6  # the most that a shoulder, a hip or the head is off the trunk's depth
+_UPRIGHT, _LEANING = 0.2, 0.6  # how far a shoulder, a hip or the head is off the trunk's depth
 _OFFSETS = np.array([(x, y) for x in range(-4, 5) for y in range(-4, 5) if x * x + y * y <= 17]) / 4
 _CLOSENESS = np.exp(-2 * (_OFFSETS**2).sum(axis=1))
 
@@ -33,21 +33,22 @@ class DepthMap(NamedTuple):
 
     def lift(self, pixels: Doubles) -> Doubles:
         """(16, 2) -> (16, 3). A joint is missing if no reading near it can be of this body."""
-        depths = np.full(len(pixels), np.nan)
-        trunk = self._trunk_depth(pixels)
-        if np.isfinite(trunk):
-            patches = self._read(pixels[:, None] + _OFFSETS * self.focal * _PATCH / trunk)
-            expected, slack = trunk, _LEANING
-            for joint, (patch, bone) in enumerate(zip(patches, _BONES, strict=True)):
-                expected, slack = (expected, slack + bone) if bone else (trunk, _LEANING)
-                fits = abs(patch - expected) < slack
-                if fits.sum() >= 3:
-                    expected, slack = _front_surface(patch[fits], _CLOSENESS[fits]), 0
-                    depths[joint] = expected + _INSETS[joint]
-        return (
-            np.column_stack(((pixels - self.centre) / self.focal, np.ones(len(pixels))))
-            * (depths[:, None])
-        )
+        trunk, depths = self._trunk_depth(pixels), np.full(len(pixels), np.nan)
+        offsets = _OFFSETS * self.focal * _PATCH / trunk
+        near, wide = (self._read(pixels[:, None] + offsets * zoom) for zoom in (1, 2.5))
+        anchor, slack = trunk, 0.0  # the last depth found along this limb, and the reach from it
+        for joint, bone in enumerate(_BONES):
+            if bone:
+                slack += bone
+                depth = _front_surface(near[joint], anchor, slack)
+            else:  # dark clothes leave large holes, but the trunk is broad
+                anchor, slack = trunk, _UPRIGHT
+                depth = _front_surface(near[joint], trunk, _LEANING)
+                depth = depth or _front_surface(wide[joint], trunk, _UPRIGHT)
+            if depth:
+                anchor, slack, depths[joint] = depth, 0.0, depth + _INSETS[joint]
+        across: Doubles = (pixels - self.centre) / self.focal * depths[:, None]
+        return np.column_stack((across, depths))
 
     def _trunk_depth(self, pixels: Doubles) -> float:
         """The median on lines among the shoulders and hips, or else among any joints."""
@@ -69,10 +70,13 @@ class DepthMap(NamedTuple):
         return np.where(metres > 0, metres, np.nan)
 
 
-def _front_surface(readings: Doubles, weights: Doubles) -> float:
-    """The depth of the nearest surface that is more than a speck. What lies behind is not the limb."""
-    order = np.argsort(readings)
-    readings, totals = readings[order], weights[order].cumsum()
+def _front_surface(patch: Doubles, expected: float, slack: float) -> float | None:
+    """The depth of the nearest plausible surface that is more than a speck."""
+    order = np.argsort(patch)
+    order = order[abs(patch[order] - expected) < slack]
+    if len(order) < 3:
+        return None
+    readings, totals = patch[order], _CLOSENESS[order].cumsum()
     front = readings[np.searchsorted(totals, 0.15 * totals[-1])]
-    near = readings[abs(readings - front) < _SURFACE]
-    return float(near[len(near) // 3])  # a round limb's edges are further off than its middle
+    surface = readings[abs(readings - front) < _SURFACE]
+    return float(surface[len(surface) // 3])  # a round limb's edges are further off than its middle

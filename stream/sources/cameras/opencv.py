@@ -39,10 +39,10 @@ def webcam_shots(source: str) -> Shots:
     yield from _shots(capture)
 
 
-def rtsp_shots(url: str) -> Shots:
+def rtsp_shots(source: str) -> Shots:
     """The pictures of an RTSP stream, until the link drops."""
-    name = public_name(url)
-    scheme, _, rest = escape_password(url.strip()).partition(":")
+    name = public_name(source)
+    scheme, _, rest = escape_password(source.strip()).partition(":")
     url = f"{scheme.lower()}:{rest}"
     try:
         parts = urlsplit(url)
