@@ -58,6 +58,10 @@ def test_run_prints_the_contracts_fields(start, take, model_file):
     assert {(event["source"], event["model"]) for event in events} == {(str(take), "figure")}
 
 
+def test_run_takes_the_bundled_pose_model_by_default(start, take):
+    assert {event["model"] for event in records(start("run", take, "--json"))} == {"pose"}
+
+
 def test_run_prints_for_people(start, take, model_file):
     lines = output(start("run", take, "--model", model_file)).splitlines()
     assert sum("end" in line and "kick" in line and "_leg" in line for line in lines) == 2

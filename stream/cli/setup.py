@@ -9,7 +9,6 @@ from stream.cli.options import MODEL
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
 
-_BUNDLED = ("pose", "video")
 _PROBLEMS = {
     "unexpected_keyword_argument": "No such setting here, and general ones go above [[sources]]",
     "tuple_type": "Input should be a list in [brackets]",
@@ -70,6 +69,7 @@ def read_setup(path: Path) -> Setup:
 
 
 def _placed(setup: Setup, folder: Path) -> Setup:
+    from stream.models import BUNDLED
     from stream.sources.opening import is_file
 
     def place(path: Path | None) -> Path | None:
@@ -82,7 +82,7 @@ def _placed(setup: Setup, folder: Path) -> Setup:
     return replace(
         setup,
         sources=tuple(map(place_source, setup.sources)),
-        models=tuple(m if m in _BUNDLED else str(place(Path(m))) for m in setup.models),
+        models=tuple(m if m in BUNDLED else str(place(Path(m))) for m in setup.models),
         publish_key=place(setup.publish_key),
         record=place(setup.record),
     )

@@ -102,5 +102,9 @@ class Station:
         publisher = FeedPublisher(address, key=self._setup.publish_key)
         if wait:  # a file would be over before anyone could join
             print(f"Waiting for a subscriber on {address}.", file=sys.stderr)
-            publisher.wait_for_subscriber()
+            try:
+                publisher.wait_for_subscriber()
+            except KeyboardInterrupt:
+                publisher.close(complete=False)
+                raise
         return Feed(publisher)
