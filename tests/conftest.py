@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from live_tools import Processes
+from puppets import write_dataset
 
 import stream
-from offline_train import load_settings, train
+from offline_train import load_clips, load_settings, train
 from offline_train.synthetic import synthetic_recordings
 from stream.bus.address import free_address
 
@@ -78,3 +79,29 @@ def start():
     processes = Processes()
     yield processes
     processes.close()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def trajectory_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ACTIONSTREAM_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def puppet_dataset(tmp_path_factory):
+    return write_dataset(tmp_path_factory.mktemp("puppets"))
+
+
+@pytest.fixture(scope="session")
+def video_model_file(puppet_dataset, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "puppets.model"
+    settings = load_settings(video={"gaussians": 16, "hidden": 32})
+    stream.save_model(train(load_clips(puppet_dataset, "train"), settings), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def video_model(video_model_file):
+    return stream.load_model(video_model_file)

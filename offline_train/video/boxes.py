@@ -15,37 +15,36 @@ from stream.lastdpm.deformable import Filters, Placement
 from stream.lastdpm.hits import BOX_CUES, Boxes, best_placements, box_cues, clipped
 
 _NEAR = 0.2  # the overlap from which a root is on an actor
-_MISSED = 2  # percent of the actors that may score under the floor
 _PER_SLICE = 8
 
 
-def unfitted(shapes: Doubles, levels: int) -> Boxes:
-    regression = np.zeros((BOX_CUES + levels + len(shapes), 4), np.float32)
-    return Boxes(shapes.astype(np.float32), regression, np.array([-1], np.float32))
+def plain_boxes(scenes: Sequence[Scene], classes: int, levels: int) -> Boxes:
+    """Each class's typical shape, with no regression yet."""
+    actors = [moment.actors for scene in scenes for moment in scene.moments]
+    actions = np.concatenate([each.actions for each in actors])
+    sizes = np.concatenate([each.boxes[:, 2:] for each in actors])
+    sizes /= sizes.max(axis=1, keepdims=True)
+    shapes = [
+        sizes[actions == k].mean(axis=0) if k in actions else (0.5, 1) for k in range(classes)
+    ]
+    regression = np.zeros((BOX_CUES + levels + classes, 4), np.float32)
+    return Boxes(np.array(shapes, np.float32), regression)
 
 
-def fit_boxes(
-    scenes: Sequence[Scene], filters: Filters, boxes: Boxes, regress: bool, tick: Tick
-) -> Boxes:
+def fit_boxes(scenes: Sequence[Scene], filters: Filters, boxes: Boxes, tick: Tick) -> Boxes:
     found = [row for rows in each(partial(_pairs, filters, boxes), scenes, tick) for row in rows]
     if not found:
         return boxes
-    cues, shifts, scores = zip(*found, strict=True)
-    floor = np.percentile([each[0] for each in scores], _MISSED) - 0.1
-    boxes = boxes._replace(floor=np.array([floor], np.float32))
-    if regress:
-        x, y = np.vstack(cues), np.vstack(shifts)
-        weights = np.concatenate([np.exp(2 * (each - each[0])) for each in scores])
-        robust = weights
-        for _ in range(3):  # reweighted, since a root on the wrong person is no lesson
-            fit = Ridge(1.0 + 3e-4 * len(x), fit_intercept=False).fit(x, y, robust)
-            robust = weights / np.maximum(np.abs(fit.predict(x) - y).mean(axis=1) / 0.1, 1)
-        boxes = boxes._replace(regression=fit.coef_.T.astype(np.float32))
-    return boxes
+    cues, shifts, weights = map(np.concatenate, zip(*found, strict=True))
+    robust = weights
+    for _ in range(3):  # reweighted, since a root on the wrong person is no lesson
+        fit = Ridge(1.0 + 3e-4 * len(cues), fit_intercept=False).fit(cues, shifts, robust)
+        robust = weights / np.maximum(np.abs(fit.predict(cues) - shifts).mean(axis=1) / 0.1, 1)
+    return boxes._replace(regression=np.ascontiguousarray(fit.coef_.T, np.float32))
 
 
 def _pairs(filters: Filters, boxes: Boxes, scene: Scene) -> list[tuple[Doubles, Doubles, Doubles]]:
-    """For each actor in each slice: its best roots' cues, shifts to the true edges, and scores."""
+    """For each actor in each slice: its best roots' cues, shifts to the true edges, and weights."""
     pairs = []
     for moment, scorer, scores in scene.scan(filters):
         placed = best_placements(scorer, scores)
@@ -58,5 +57,5 @@ def _pairs(filters: Filters, boxes: Boxes, scene: Scene) -> list[tuple[Doubles, 
                 cues = box_cues(scorer, best, moment.points, moment.codes, scene.size)
                 true = np.concatenate([box[:2], box[:2] + box[2:]])
                 shifts = (true - edges[near]) / scorer.atlas.side[best.roots, None]
-                pairs.append((cues, shifts, best.scores.astype(np.float64)))
+                pairs.append((cues, shifts, np.exp(2.0 * (best.scores - best.scores[0]))))
     return pairs

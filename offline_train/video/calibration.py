@@ -21,11 +21,12 @@ from stream.lastdpm.coding import Network
 from stream.lastdpm.judge import Judge
 from stream.lastdpm.model import Shot, VideoModel
 
-PRIOR = np.array([8.0, 2.0, 12.0, 0.5, -1.5, 0.5, 2.0, 0.3, 0.3, -7.0])  # see Actor.cues
+# The weights of `Actor.cues`. Only their scale and offset are fitted: some cues come from filters
+# that did see the takes, and a free fit trusts those too much.
+PRIOR = np.array([8.0, 2.0, 12.0, 1.0, -1.5, 0.3, 3.0, 0.7, 0.6, -10.0])
 _RIGHT = 0.3  # the mean overlap of an actor's boxes with the true ones
-_UNKNOWN = 1.0  # the weight of the second judgement
 
-Samples = tuple[Doubles, Flags, Doubles]  # cues, whether they were right, and weights
+Samples = tuple[Doubles, Flags, Doubles]  # merits, whether they were right, and weights
 
 
 def calibrate(
@@ -37,36 +38,40 @@ def calibrate(
     tick: Tick,
 ) -> Doubles:
     classes = len(model.actions)
-    masks = [classifier.folds != fold for fold in range(FOLDS)]
-    masks += [classifier.labels != action for action in range(classes)]
-    weights = list(each(classifier.weights, [used & mask for mask in masks], tick, 0.1))
-    prototypes = list(each(classifier.prototypes, [used & m for m in masks[:FOLDS]], tick, 0.1))
-    taught = [np.isin(np.arange(classes), classifier.labels[used & mask]) for mask in masks]
+    masks = [used & (classifier.folds != fold) for fold in range(FOLDS)]
+    prototypes = list(each(classifier.prototypes, masks, tick, 0.1))
+    masks += [used & (classifier.labels != action) for action in range(classes)]
+    weights = list(each(classifier.weights, masks, tick, 0.1))
+    taught = [np.isin(np.arange(classes), classifier.labels[mask]) for mask in masks]
+    # The fewer actions a model knows, the more of what it meets will be something else.
+    unknown_odds = float(np.clip((40 / classes) ** 2, 1, 25))
 
     def judge(take: Take) -> list[Samples]:
         vocabulary, pairs = model.vocabulary._replace(network=networks[take.fold]), take.read()
-        shot = Shot(replace(model, vocabulary=vocabulary), pairs[0][0].size)
+        shot, samples = Shot(replace(model, vocabulary=vocabulary), pairs[0][0].size), []
         overlaps: dict[Actor, list[Doubles]] = {}
-        samples = []
         for piece, truth in pairs:
+            judges = [(take.fold, 1.0), *((FOLDS + k, unknown_odds) for k in truth.actions[:1])]
             for actor in shot.push(piece)[1]:
-                by_class = np.zeros(classes)
-                np.maximum.at(
-                    by_class, truth.actions, overlap(actor.sightings[-1].box, truth.boxes)
-                )
-                overlaps.setdefault(actor, []).append(by_class)
+                fit = np.zeros(classes)
+                np.maximum.at(fit, truth.actions, overlap(actor.sightings[-1].box, truth.boxes))
+                overlaps.setdefault(actor, []).append(fit)
                 right = np.mean(overlaps[actor][-8:], axis=0) >= _RIGHT
                 vector = vocabulary.vector(actor.bag)
-                judges = [(take.fold, 1.0), *((FOLDS + k, _UNKNOWN) for k in truth.actions[:1])]
-                for index, weight in judges:
-                    verdict = Judge(weights[index], prototypes[take.fold])(vector)
-                    cues, known = actor.cues(*verdict, model.boxes.shapes), taught[index]
-                    shares = np.full(classes, weight / len(pairs))
-                    samples.append((cues[known], right[known], shares[known]))
+                for index, odds in judges:
+                    verdict, known = (
+                        Judge(weights[index], prototypes[take.fold])(vector),
+                        taught[index],
+                    )
+                    merits = actor.cues(*verdict, model.boxes.shapes) @ PRIOR
+                    shares = np.full(known.sum(), odds / len(pairs))
+                    samples.append((merits[known], right[known], shares))
         return samples
 
     samples = [row for rows in each(judge, takes, tick, 0.8) for row in rows]
-    if not samples:
+    if not any(right.any() for _, right, _ in samples):  # too few takes to hold any out
         return PRIOR
-    cues, right, shares = map(np.concatenate, zip(*samples, strict=True))
-    return fit_logistic(cues, right, 2 * shares, PRIOR, strength=0.5)
+    merits, right, shares = map(np.concatenate, zip(*samples, strict=True))
+    cues = np.column_stack([merits / 4, np.ones_like(merits)])
+    scale, offset = fit_logistic(cues, right, 2 * shares, np.array([4.0, 0.0]), strength=1.0)
+    return np.asarray(PRIOR * scale / 4 + offset * (np.arange(len(PRIOR)) == len(PRIOR) - 1))

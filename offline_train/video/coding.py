@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPRegressor
 from offline_train.parallel import each
 from offline_train.progress import Tick
 from offline_train.video.takes import FOLDS, Actors, Take
-from stream.core.arrays import Floats, Ints
+from stream.core.arrays import Flags, Floats, Ints
 from stream.core.errors import InputError
 from stream.lastdpm import coding
 from stream.lastdpm.actors import in_box
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     tracks: Trajectories
     votes: Floats
     folds: Ints
-    mirrored: np.ndarray
+    mirrored: Flags
 
 
 def draw_sample(takes: Sequence[Take], seed: int, tick: Tick, share: float) -> Sample:

@@ -5,6 +5,7 @@ import inspect
 import os
 import pickle
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice
@@ -56,17 +57,14 @@ def footage_of(video: Path, optics: Optics, sampling: Sampling) -> Footage:
     digest.update(f"{optics} {sampling} {_code()}".encode())
     file = _folder() / digest.hexdigest()[:32]
     try:
-        if not file.exists():
-            _extract(video, Slicer(optics, sampling), file)
-        file.touch()
-        with file.open("rb") as stored:  # its last eight bytes say where its index is
-            stored.seek(-8, os.SEEK_END)
-            stored.seek(int.from_bytes(stored.read(8)))
-            return Footage(file, *pickle.load(stored))
+        with suppress(FileNotFoundError, EOFError, ValueError, pickle.UnpicklingError):
+            return _open(file)
+        _extract(video, Slicer(optics, sampling), file)
+        return _open(file)
     except OSError as error:
         raise InputError(
             f"{file.parent}: {error.strerror}; trajectories are kept there, at about 100 MB for "
-            "each minute of video, so make room or set XDG_CACHE_HOME"
+            "each minute of video, so make room or set ACTIONSTREAM_CACHE to another folder"
         ) from error
 
 
@@ -79,7 +77,8 @@ def trim_cache(in_use: set[Path]) -> None:
 
 
 def _folder() -> Path:
-    return user_cache_path("actionstream", appauthor=False) / "trajectories"
+    root = os.environ.get("ACTIONSTREAM_CACHE") or user_cache_path("actionstream", appauthor=False)
+    return Path(root) / "trajectories"
 
 
 @cache
@@ -87,6 +86,15 @@ def _code() -> str:
     """What else decides the trajectories."""
     modules = flow, histograms, trajectories, slices
     return cv2.__version__ + "".join(inspect.getsource(module) for module in modules)
+
+
+def _open(file: Path) -> Footage:
+    with file.open("rb") as stored:  # its last eight bytes say where its index is
+        end = stored.seek(max(file.stat().st_size - 8, 0))
+        stored.seek(min(int.from_bytes(stored.read(8)), end + 8))
+        footage = Footage(file, *pickle.load(stored))
+    file.touch()
+    return footage
 
 
 def _extract(video: Path, slicer: Slicer, destination: Path) -> None:

@@ -37,7 +37,7 @@ class Take:
 
     def read(self) -> list[tuple[Slice, Actors]]:
         pairs = [(piece, self._actors(piece)) for piece in self.footage.read(self.run)]
-        return [_mirror(*pair) for pair in pairs] if self.mirrored else pairs
+        return [mirror(*pair) for pair in pairs] if self.mirrored else pairs
 
     def labels(self) -> tuple[int, ...]:
         """The actions that occur in it."""
@@ -132,7 +132,7 @@ def _mirrored_bins() -> Ints:
 _MIRRORED_BINS = _mirrored_bins()
 
 
-def _mirror(piece: Slice, actors: Actors) -> tuple[Slice, Actors]:
+def mirror(piece: Slice, actors: Actors) -> tuple[Slice, Actors]:
     turn, edge = np.array([-1, 1], np.float32), np.array([piece.size[0] - 1, 0], np.float32)
     tracks = piece.tracks._replace(
         points=np.maximum(piece.tracks.points * turn + edge, 0),

@@ -14,12 +14,13 @@ from offline_train.progress import Progress
 from offline_train.settings import VideoSettings
 from offline_train.video import coding
 from offline_train.video.bags import gather_bags
-from offline_train.video.boxes import fit_boxes, unfitted
+from offline_train.video.boxes import fit_boxes, plain_boxes
 from offline_train.video.calibration import PRIOR, calibrate
 from offline_train.video.classifier import Classifier
 from offline_train.video.footage import footage_of, trim_cache
 from offline_train.video.grammar import learn_layers
-from offline_train.video.latent_svm import EXAMPLES_PER_SLICE, class_shapes, learn_filters
+from offline_train.video.latent_svm import learn_filters
+from offline_train.video.mining import EXAMPLES_PER_SLICE
 from offline_train.video.scenes import Scene, learn_embedding
 from offline_train.video.takes import Take, cut_takes, within_budget
 from stream.core.arrays import Flags, Floats
@@ -112,9 +113,10 @@ def _train(takes: list[Take], settings: VideoSettings, seed: int, progress: Prog
         return Scene.of(take, vocabulary._replace(network=held_out[take.fold]))
 
     scenes = list(each(stage, within_budget(takes, budget), tick, 0.4))
-    boxes = unfitted(class_shapes(scenes, len(actions)), layout.levels)
+    boxes = plain_boxes(scenes, len(actions), layout.levels)
     filters = learn_filters(scenes, layout, boxes, detector, seed, progress("Learning filters"))
-    boxes = fit_boxes(scenes, filters, boxes, detector.box_regression, progress("Fitting boxes"))
+    if detector.box_regression:
+        boxes = fit_boxes(scenes, filters, boxes, progress("Fitting boxes"))
     del scenes
 
     used = of_actions.original | mirror

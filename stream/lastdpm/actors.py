@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream.core.arrays import Doubles, Floats
+from stream.core.arrays import Doubles, Flags, Floats
 from stream.core.boxes import overlap
 from stream.lastdpm.coding import ON_ACTOR
 from stream.lastdpm.hits import MAX_HITS, Hit, nested
@@ -35,6 +35,7 @@ class Actor:
     def __init__(self, start: float) -> None:
         self.start = self.end = start
         self.sightings = deque[Sighting]()
+        self.recent = deque[tuple[float, Bag]]()  # each slice's own bag, and its middle
         self.parts: Doubles = np.zeros((0, 4))
         self.bag = Bag.empty()
         self._sums: Doubles = np.zeros(1)  # faded, over slices; see `see`
@@ -51,6 +52,9 @@ class Actor:
             self.sightings.popleft()
         fading, bag = math.exp((self.end - piece.end) / MEMORY), words.bag(seen, within)
         self.bag = self.bag.plus(bag, fading)
+        self.recent.append((middle, bag))
+        while self.recent[0][0] < middle - 2 * MEMORY:
+            self.recent.popleft()
         aspect = math.log(hit.box[2] / hit.box[3])
         sums = [*piece.share * np.array([1, hit.score, lead, aspect, *hit.by_class]), weight.sum()]
         self._sums = fading * self._sums + sums
@@ -82,7 +86,7 @@ class Actor:
         return np.asarray(weights @ boxes / weights.sum(axis=1, keepdims=True) + shifts)
 
 
-def in_box(points: Floats, box: Doubles, context: float = _CONTEXT) -> np.ndarray:
+def in_box(points: Floats, box: Doubles, context: float = _CONTEXT) -> Flags:
     return np.asarray((np.abs(points - box[:2] - box[2:] / 2) < box[2:] * (0.5 + context)).all(1))
 
 

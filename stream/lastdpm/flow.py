@@ -12,7 +12,7 @@ from stream.lastdpm.options import Optics
 CELL = 4  # pixels; the working picture is a whole number of cells
 MAX_GAP = 0.5  # seconds between pictures, past which nothing can be followed
 _MIN_SIDE = 64
-_CUT_LIKENESS = 0.55  # correlation of two pictures, aligned by their flow, within one shot
+_CUT_LIKENESS, _CUT_DROP = 0.55, 0.28  # a cut falls under the one, or by the other
 _CAMERA_STRIDE = 8
 _CAMERA_SPREAD = 0.17  # of the picture: points closer together than this may all be the actor's
 _MIN_CORNER = 2e-5
@@ -47,7 +47,7 @@ class FlowMeter:
         self._dis.setVariationalRefinementIterations(2)
         self._last: tuple[float, Bytes, Bytes] | None = None
         self._shape: tuple[int, ...] = ()
-        self._origin, self._steps = 0.0, 0
+        self._origin, self._steps, self._likeness = 0.0, 0, 0.0
 
     def push(self, time: float, image: Bytes) -> list[Step] | None:
         """The steps that this picture completes, or None if it begins a new shot."""
@@ -77,14 +77,17 @@ class FlowMeter:
         (start, picture, before), (end, _, after), optics = first, second, self._optics
         flow = self._flow(before, after)
         aligned = _pulled_back(after, flow)
-        if _is_cut(before, aligned):
+        usual, self._likeness = self._likeness, _likeness(before, aligned)
+        if self._likeness < max(_CUT_LIKENESS, usual - _CUT_DROP) and _mostly_changed(
+            before, after
+        ):
             return None
         corners: Any = cv2.cornerMinEigenVal(picture, 3)
-        camera = np.zeros_like(flow)
+        camera, gain = np.zeros_like(flow), np.ones(before.shape, np.float32)
         if optics.compensate:
             camera = _camera_motion(flow, corners[:: optics.flow_shrink, :: optics.flow_shrink])
-        # Flow fits a little of any noise, and so has to win by a margin.
-        gain = _error(before, _pulled_back(after, camera)) - 1.3 * _error(before, aligned) - 0.1
+            # Flow fits a little of any noise, and so has to win by a margin.
+            gain = _error(before, _pulled_back(after, camera)) - 1.3 * _error(before, aligned) - 0.1
         pace = np.float32(optics.flow_shrink / ((end - start) * optics.rate))
         motion = np.stack(cv2.split(flow - camera)) * pace
         smooth: Any = np.stack([cv2.medianBlur(plane, 3) for plane in cv2.split(flow)])
@@ -109,11 +112,17 @@ def _error(before: Bytes, aligned: Bytes) -> Any:
     return cv2.boxFilter(cv2.absdiff(before, aligned), cv2.CV_32F, (9, 9))
 
 
-def _is_cut(before: Bytes, aligned: Bytes) -> bool:
-    """Flow can line up the broad shapes of two scenes, but not their detail."""
+def _likeness(before: Bytes, aligned: Bytes) -> float:
+    """A correlation. Flow can line up the broad shapes of two scenes, but not their detail."""
     a, b = (_detail(each) for each in (before, aligned))
     floor = float(a.size)  # two blank pictures are alike
-    return bool(2 * a @ b + floor < _CUT_LIKENESS * (a @ a + b @ b + floor))
+    return float((2 * (a @ b) + floor) / (a @ a + b @ b + floor))
+
+
+def _mostly_changed(before: Bytes, after: Bytes) -> bool:
+    """A quick actor on a plain background defeats the flow too, but leaves the background be."""
+    change = cv2.absdiff(cv2.blur(before, (5, 5)), cv2.blur(after, (5, 5)))
+    return bool((change > 8).mean() > 0.4)
 
 
 def _detail(picture: Bytes) -> Any:

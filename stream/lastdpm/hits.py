@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream.core.arrays import Doubles, Floats, Ints
+from stream.core.arrays import Doubles, Flags, Floats, Ints
 from stream.core.boxes import overlap
 from stream.lastdpm.coding import LOG_HEIGHT, LOG_WIDTH, ON_ACTOR, VOTES
 from stream.lastdpm.deformable import Placement, Scorer
@@ -13,6 +13,7 @@ from stream.lastdpm.feature_map import ROOT, Atlas
 MAX_HITS = 6  # in one slice
 _HYPOTHESES = 40  # that reach the second stage
 _SAME_ACTOR, _INSIDE = 0.3, 0.6  # overlap with a better box, and the share that lies within it
+_FLOOR = -0.8  # the score under which a root is no hit; training puts negatives at -1
 _SOFTNESS = 0.3  # of the vote among one actor's boxes, in score
 _REACHES = np.array([0.45, 0.7])[:, None, None]  # of a root's side
 BOX_CUES = 2 * (4 + VOTES + 2) + 2 * ROOT**2 + 2 + 4
@@ -23,7 +24,6 @@ class Boxes(NamedTuple):
 
     shapes: Floats  # (C, 2): each class's width and height, over the root's side
     regression: Floats  # (BOX_CUES + levels + C, 4): onto the edges, over the root's side
-    floor: Floats  # (1,): the score under which a root is no hit
 
     def plain(self, atlas: Atlas, roots: Ints, classes: Ints | int) -> Doubles:
         """(n, 4): left, top, right and bottom, before regression."""
@@ -93,7 +93,7 @@ def find_hits(
     atlas = scorer.atlas
     scores = scorer.push(atlas.blocks(points, codes, share))
     placed = best_placements(scorer, scores)
-    order = (-placed.scores).argsort(kind="stable")[: (placed.scores > boxes.floor).sum()]
+    order = (-placed.scores).argsort(kind="stable")[: (placed.scores > _FLOOR).sum()]
     if not len(order):
         return []
     placed = Placement._make(field[order] for field in placed)
@@ -117,7 +117,7 @@ def find_hits(
     return hits
 
 
-def nested(box: Doubles, others: Doubles) -> np.ndarray:
+def nested(box: Doubles, others: Doubles) -> Flags:
     """Whether most of the smaller of two boxes lies within the larger."""
     ratio, areas = overlap(box, others), (box[2] * box[3], others[..., 2] * others[..., 3])
     shared = ratio * (areas[0] + areas[1]) / (1 + ratio)

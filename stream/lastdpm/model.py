@@ -43,6 +43,20 @@ class VideoModel:
         cues = actor.cues(*self.judge(self.vocabulary.vector(actor.bag)), self.boxes.shapes)
         return np.asarray(0.5 + 0.5 * np.tanh(cues @ self.calibration / 2))
 
+    def turning_point(self, actor: Actor, action: int, *, begins: bool) -> float | None:
+        """When, of late, the actor most likely began or ended an action; None if longer ago.
+
+        The actor's bag is slow to change, so the slices are judged one by one.
+        """
+        if len(actor.recent) < 2:
+            return None
+        times, bags = zip(*actor.recent, strict=True)
+        margins = np.array([self.vocabulary.vector(bag) for bag in bags]) @ self.judge.weights.T
+        rivals = np.delete(margins, action, axis=1).max(axis=1, initial=0)
+        support = np.cumsum([0, *(margins[:, action] - 0.7 * rivals)])
+        turn = int(support[:-1].argmin() if begins else support[:-1].argmax())
+        return (times[turn - 1] + times[turn]) / 2 if turn else None
+
 
 class Shot:
     """The rolling state between two cuts."""

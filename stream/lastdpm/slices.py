@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stream.core.arrays import Bytes, Floats, Ints
+from stream.core.arrays import Bytes, Flags, Floats, Ints
 from stream.lastdpm.coding import ON_ACTOR, Codebook, Mixture, Network
 from stream.lastdpm.compositions import Composer, Layer
 from stream.lastdpm.options import Optics, Sampling
@@ -110,7 +110,7 @@ class Vocabulary(NamedTuple):
             reduced, elements, np.hstack([np.ones_like(votes[:, :1]), votes, embedded])
         )
 
-    def bag(self, seen: Described, which: slice | np.ndarray = slice(None)) -> Bag:
+    def bag(self, seen: Described, which: slice | Flags = slice(None)) -> Bag:
         return Bag(self.mixture.statistics(seen.reduced[which]), seen.elements[which].sum(axis=0))
 
     def vector(self, bag: Bag) -> Floats:

@@ -77,7 +77,6 @@ def unpack(name: str, stored: Stored) -> VideoModel:
     boxes = Boxes(
         array("shapes", (count, 2)),
         array("regression", (BOX_CUES + filters.layout.levels + count, 4)),
-        array("floor", (1,)),
     )
     judge = Judge(
         rows("weights", count, vocabulary.vector_size), rows("prototypes", count, None, SKETCH)

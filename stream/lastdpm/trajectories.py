@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stream.core.arrays import Bytes, Doubles, Floats
+from stream.core.arrays import Bytes, Doubles, Flags, Floats, Ints
 from stream.core.jit import WIDTH, kernel
 from stream.lastdpm.flow import CELL, FlowMeter, Step
 from stream.lastdpm.histograms import BINS, HOF, add_quadrants, integral_histograms
@@ -37,7 +37,7 @@ class Trajectories(NamedTuple):
     def joined(cls, batches: Sequence[Self]) -> Self:
         return cls._make(map(np.concatenate, zip(*batches, strict=True)))
 
-    def take(self, which: slice | np.ndarray) -> Self:
+    def take(self, which: slice | Flags | Ints) -> Self:
         return type(self)._make(field[which] for field in self)
 
 
@@ -108,10 +108,8 @@ class Extractor:
         for age, (step, _) in enumerate(recent):
             _advance(step.flow, step.motion, step.gain, corners.shape[0], age, points, moves, gains)
         # What is still in the scene is background, and what is still on the screen is a caption.
-        limits = seeds[:, 2].copy(), sampling.min_motion
-        kept = (
-            (gains > 0) & _plausible(moves, *limits) & _plausible(np.diff(points, axis=1), *limits)
-        )
+        kept = _plausible(moves, sampling.min_motion) & (gains > 0)
+        kept &= _plausible(np.diff(points, axis=1), sampling.min_motion)
         points, moves, scales = points[kept], moves[kept], seeds[kept, 2]
         sums = np.zeros((len(points), 4, PERIODS, 4, WIDTH), np.float32)
         for age, (_, integrals) in enumerate(recent):
@@ -174,7 +172,7 @@ def _interpolate(
 
 
 @kernel
-def _plausible(moves: Floats, scales: Floats, min_motion: float) -> np.ndarray:
+def _plausible(moves: Floats, min_motion: float) -> Flags:
     """Which of moves (N, L, 2) are neither static, nor random, nor one sudden jump."""
     kept, count = np.zeros(len(moves), np.bool_), moves.shape[1] + 1
     for n in range(len(moves)):
@@ -190,8 +188,8 @@ def _plausible(moves: Floats, scales: Floats, min_motion: float) -> np.ndarray:
             )
             longest, length = max(longest, stride), length + stride
         variance = max(square_x - sum_x**2 / count, square_y - sum_y**2 / count) / count
-        jumps = longest > _MAX_JUMP * scales[n] and longest > 0.7 * length
-        kept[n] = min_motion**2 < variance / scales[n] ** 2 < _MAX_SPREAD**2 and not jumps
+        jumps = longest > _MAX_JUMP and longest > 0.7 * length
+        kept[n] = min_motion**2 < variance < _MAX_SPREAD**2 and not jumps
     return kept
 
 

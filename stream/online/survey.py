@@ -30,12 +30,16 @@ class Survey(VideoRecogniser):
         self.times.append(frame.time)
         return super().push(frame, source)
 
+    def margins(self) -> Floats:
+        """For each of the model's activities, how much the whole clip looks like it."""
+        if self._tracks < _FEW_TRACKS:
+            return np.full(len(self.model.activities), -1, np.float32)
+        return self.model.activity_weights @ self.model.vocabulary.vector(self._bag)
+
     def activity(self) -> str | None:
-        model = self.model
-        if self._tracks < _FEW_TRACKS or not model.activities:
-            return None
-        margins = model.activity_weights @ model.vocabulary.vector(self._bag)
-        return model.activities[margins.argmax()] if margins.max() >= model.activity_floor else None
+        margins = self.margins()
+        fits = margins.max(initial=-1) >= self.model.activity_floor
+        return self.model.activities[margins.argmax()] if fits else None
 
     def points(self) -> dict[int, Floats]:
         """By frame, where the top layer's trajectories are: the activity's own, if it has any."""

@@ -14,6 +14,7 @@ from stream.lastdpm.model import VideoModel
 from stream.online.reel import Reel
 
 _HOLD = 0.2  # of the minimum score: a tube goes on while it stays above this
+_SHORTEST = 0.4  # seconds
 
 
 class Setting(NamedTuple):
@@ -66,8 +67,8 @@ class TubeReporter:
         events: list[Event] = []
         for action, tube in list(self._open[actor].items()):
             if scores[action] < _HOLD * self._min_score:
-                # The bag forgets slowly, so an action that has faded ended a while ago.
-                end = max(actor.end - MEMORY / 2, (tube.start + actor.end) / 2)
+                turn = self._setting.model.turning_point(actor, action, begins=False)
+                end = max(turn or actor.recent[0][0], tube.start + _SHORTEST)
             elif actor.end - tube.start > MAX_TUBE:
                 end = tube.start + MAX_TUBE
             else:
@@ -82,7 +83,8 @@ class TubeReporter:
         tubes, events = self._open[actor], list[Event]()
         for action in np.flatnonzero(scores >= self._min_score).tolist():
             if action not in tubes:
-                start = max(self._free_from[actor][action], actor.end - 2 * MEMORY)
+                turn = self._setting.model.turning_point(actor, action, begins=True)
+                start = max(self._free_from[actor][action], turn or actor.end - 2 * MEMORY)
                 tubes[action] = _Open(next(self._ids), float(start))
         if tubes:
             numbers, times, end = self._setting.reel.between(actor.end - 0.1, actor.end)

@@ -27,25 +27,19 @@ class VideoRecogniser:
     def check(self, frame: Frame, source: str) -> None:
         where, image = source or "frame", frame.image
         if image is None:
-            if self._picture == (0, 0):
-                raise InputError(
-                    f"{where}: there are no pictures, which the model {self.model.name} needs; "
-                    "give it a video or a camera, or use a pose model"
-                )
-        elif (
-            image.dtype != np.uint8
-            or image.ndim < 2
-            or image.shape[2:] not in ((), (3,))
-            or not image.size
-        ):
+            raise InputError(
+                f"{where}: there are no pictures, which the model {self.model.name} needs; "
+                "give it a video or a camera, or use a pose model"
+            )
+        grey_or_colour = image.ndim > 1 and image.shape[2:] in ((), (3,))
+        if not (image.dtype == np.uint8 and image.size and grey_or_colour):
             raise InputError(
                 f"{where}: the picture at time {frame.time} is {image.dtype} of shape "
                 f"{image.shape}; give uint8 of shape (height, width, 3) or (height, width)"
             )
 
     def push(self, frame: Frame, source: str) -> list[Event]:
-        if frame.image is None:
-            return []
+        assert frame.image is not None
         self._source = source
         self._reel.add(float(frame.time), frame.number)
         events = self._take(self._slicer.push(float(frame.time), frame.image))
