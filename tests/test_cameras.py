@@ -21,7 +21,7 @@ from stream.sources.cameras import live
 from stream.sources.extras import require
 from stream.sources.vision import has_pictures, is_camera, watch
 
-PASSWORD = "hunter@2/x?y#z"
+PASSWORD = "hunter@2/x?y#z+%!"
 
 
 def pictures(source):

@@ -1,7 +1,7 @@
 """A SOURCE without its password, for events, logs and recordings."""
 
 import re
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 # People type passwords unescaped, so one runs to the last @, unless that is in a proper query.
 _USER = r"(?P<user>[a-z][a-z\d+.-]*://[^:/\[]*)"
@@ -30,5 +30,7 @@ def public_name(source: object) -> str:
 def escape_password(url: str) -> str:
     """The URL with its password percent-encoded, if it was not already."""
     if login := _LOGIN.match(url):
-        return f"{login['user']}:{quote(login['password'], safe='%')}{login['rest']}"
+        return (
+            f"{login['user']}:{quote(unquote_to_bytes(login['password']), safe='')}{login['rest']}"
+        )
     return url

@@ -97,7 +97,7 @@ class _Drain(threading.Thread):
             now = time.perf_counter()  # monotonic() ticks only every 16 ms on Windows
             self._origin = self._origin if self._count else now
             self._newest = shot._replace(
-                time=now - self._origin, number=self._count, captured=time.time()
+                time=round(now - self._origin, 6), number=self._count, captured=time.time()
             )
             self._count += 1
             self._news.notify()

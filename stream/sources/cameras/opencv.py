@@ -60,8 +60,10 @@ def rtsp_shots(source: str) -> Shots:
     _silence()
     capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, _STREAM_SETTINGS)
     if not capture.isOpened():
+        trust = ", and name a self-signed certificate in SSL_CERT_FILE" * (parts.scheme == "rtsps")
         raise InputError(
             f"{name}: the server gives no video; check the user name, the password and the path"
+            + trust
         )
     yield from _shots(capture)
 
