@@ -17,7 +17,7 @@ import numpy as np
 
 import stream
 from offline_train import Clip, LabelledTube, load_clips, load_settings, train
-from offline_train.detection_scores import score_alarms, score_detections
+from offline_train.detection_scores import DetectionScores, score_alarms, score_detections
 from offline_train.parallel import each
 from offline_train.video.evaluation import score_viewings, view
 from stream.core.defaults import MIN_SCORE
@@ -45,6 +45,11 @@ def quiet(share: float) -> None:
     pass
 
 
+def show(name: str, scores: DetectionScores) -> None:
+    for measure, values in (("AUC", scores.auc), ("mAP", scores.video_map)):
+        print(f"  {name}{measure}", *(f"{key}: {value:.3f}" for key, value in values.items()))
+
+
 def fixed_boxes(model: VideoModel, taught: Sequence[Clip], test: Sequence[Clip]) -> None:
     """Each class's mean training box on every frame, scored by the clip classifier."""
     shares: dict[str, list[np.ndarray]] = {}
@@ -66,10 +71,7 @@ def fixed_boxes(model: VideoModel, taught: Sequence[Clip], test: Sequence[Clip])
         return found
 
     scores = score_detections(test, list(each(detect, test, quiet)))
-    maps = scores.video_map
-    print(
-        f"  fixed box: AUC@0.2 {scores.auc['0.2']:.3f}, mAP@0.2 {maps['0.2']:.3f}, @0.5 {maps['0.5']:.3f}"
-    )
+    show("fixed box ", scores)
 
 
 def alarms(name: str, model: VideoModel, streams: Sequence[Sequence[Clip]]) -> None:
@@ -120,10 +122,7 @@ def main(data: Path, output: Path, runs: Sequence[str]) -> None:
             f"{name} {variant}: accuracy {s.accuracy:.3f}, localisation {s.localisation:.3f} on "
             f"{s.localisation_coverage:.2f} of frames, trained in {seconds:.0f} s, peak {peak} MB"
         )
-        for measure, values in (("AUC", s.detection.auc), ("mAP", s.detection.video_map)):
-            print(
-                f"  {measure}", *(f"{key}: {value:.3f}" for key, value in values.items()), sep="  "
-            )
+        show("", s.detection)
         if variant == "default":
             fixed_boxes(model, taught, test)
             untrimmed(model, test, data, sports=name == "ucf_sports_83")

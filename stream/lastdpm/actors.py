@@ -14,10 +14,11 @@ from stream.lastdpm.slices import Bag, Described, Slice, Vocabulary
 
 MAX_TUBE = 10.0  # seconds, past which a tube is split
 MEMORY = 1.5  # seconds over which what an actor did fades
-PATIENCE = 0.7  # seconds that an actor may go unseen
+PATIENCE = 1.1  # seconds that an actor may go unseen
 CUES = 10
-_MIN_LINK = 0.15  # overlap with where the actor was expected
-_SMOOTHING = 0.5  # seconds
+_MIN_LINK = 0.15  # overlap with where the actor was, or was expected
+_SMOOTHING = 0.25  # seconds
+_CARRY = 0.7  # limbs and background are among the trajectories, so their speed is partly trusted
 _CONTEXT = 0.15  # of a box's size: trajectories this far outside it count too
 
 
@@ -44,7 +45,8 @@ class Actor:
         """`lead` is the hit's score less the best in its slice."""
         within = in_box(piece.points, hit.box)
         weight = seen.codes[within, 1 + ON_ACTOR]
-        velocity = weight @ piece.velocities[within] / (weight.sum() + 1e-3)
+        core = piece.velocities[in_box(piece.points, hit.box, -0.1)]
+        velocity = _CARRY * np.median(core, axis=0) if len(core) else np.zeros(2)
         trust = piece.share * math.exp(min(hit.score, 1.0))
         middle = (piece.start + piece.end) / 2
         self.sightings.append(Sighting(piece.time, hit.box, trust, velocity, middle))
@@ -105,9 +107,10 @@ class Linker:
         self.actors = [actor for actor in self.actors if actor not in lost]
         now = np.array([piece.time])
         expected = np.reshape([actor.boxes(now) for actor in self.actors], (-1, 4))
+        last = np.reshape([actor.sightings[-1].box for actor in self.actors], (-1, 4))
         unclaimed, present = np.ones(len(expected)), []
         for hit in hits:  # the best first
-            overlaps = overlap(hit.box, expected) * unclaimed
+            overlaps = np.maximum(overlap(hit.box, expected), overlap(hit.box, last)) * unclaimed
             if overlaps.max(initial=0) > _MIN_LINK:
                 actor, unclaimed[overlaps.argmax()] = self.actors[overlaps.argmax()], 0
             elif not nested(hit.box, expected).any() and len(self.actors) < 2 * MAX_HITS:

@@ -8,12 +8,13 @@ import numpy as np
 
 from stream.core.arrays import Doubles
 from stream.core.events import Detection, Event, Tube
-from stream.lastdpm.actors import MAX_TUBE, MEMORY, PATIENCE, Actor
+from stream.lastdpm.actors import MAX_TUBE, MEMORY, Actor
 from stream.lastdpm.hits import clipped
 from stream.lastdpm.model import VideoModel
 from stream.online.reel import Reel
 
 _HOLD = 0.2  # of the minimum score: a tube goes on while it stays above this
+_EDGE = 0.6  # seconds from a cut, within which an action is taken to reach it
 _SHORTEST = 0.4  # seconds
 
 
@@ -48,19 +49,18 @@ class TubeReporter:
         events = [event for actor in lost for event in self._give_up(actor, actor.end)]
         for actor, scores in present.items():
             if actor not in self._open:
-                # Somebody who is found just after a cut was there from it.
-                early = actor.start - self._setting.start <= PATIENCE
+                early = actor.start - self._setting.start <= _EDGE
                 start = self._setting.start if early else actor.start
                 self._open[actor], self._free_from[actor] = {}, np.full(len(scores), start)
             events += self._end_tubes(actor, scores) + self._grow_tubes(actor, scores)
         return events
 
     def close(self, end: float) -> list[Event]:
-        """The shot is over. Whoever was still being followed is taken to act until its end."""
+        """The shot is over, and with it every tube."""
         return [
             event
             for actor in list(self._open)
-            for event in self._give_up(actor, end if end - actor.end <= PATIENCE else actor.end)
+            for event in self._give_up(actor, end if end - actor.end <= _EDGE else actor.end)
         ]
 
     def _end_tubes(self, actor: Actor, scores: Doubles) -> list[Event]:
