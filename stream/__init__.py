@@ -15,12 +15,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
-    "api": ("annotate", "info"),
+    "api": ("annotate", "annotate_files", "info"),
     "bus": ("Heartbeat", "Stale", "publish", "subscribe"),
     "core.errors": ("InputError",),
     "core.events": ("Activity", "Detection", "End", "Start", "Tube"),
     "core.frame": ("Frame",),
     "core.skeleton": ("JOINTS", "PARTS", "Skeleton"),
+    "jobs": ("cluster",),
     "live": ("run",),
     "models": ("load_model", "save_model"),
     "online.engine": ("Engine",),
@@ -28,17 +29,18 @@ _HOMES = {
 }
 __all__ = [
     "JOINTS", "PARTS", "Activity", "Detection", "End", "Engine", "Frame", "Heartbeat", "InputError",
-    "Skeleton", "Stale", "Start", "Tube", "annotate", "info", "load_model", "open_source",
-    "publish", "run", "save_model", "subscribe",
+    "Skeleton", "Stale", "Start", "Tube", "annotate", "annotate_files", "cluster", "info",
+    "load_model", "open_source", "publish", "run", "save_model", "subscribe",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from stream.api import annotate, info
+    from stream.api import annotate, annotate_files, info
     from stream.bus import Heartbeat, Stale, publish, subscribe
     from stream.core.errors import InputError
     from stream.core.events import Activity, Detection, End, Start, Tube
     from stream.core.frame import Frame
     from stream.core.skeleton import JOINTS, PARTS, Skeleton
+    from stream.jobs import cluster
     from stream.live import run
     from stream.models import load_model, save_model
     from stream.online.engine import Engine

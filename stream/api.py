@@ -1,28 +1,23 @@
 """Whole jobs in one call each, as the commands of the same names do them."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from stream.core.defaults import MIN_SCORE
-from stream.core.errors import InputError
-from stream.core.events import Detection, Event
-from stream.core.frame import Frame, Needs
-from stream.core.names import public_name
 from stream.core.skeleton import PARTS
+from stream.export.outputs import plan_outputs
+from stream.export.staging import put_in_place, staging, writing
+from stream.export.tables import write_table
+from stream.jobs import spread
+from stream.jobs.annotating import FileJob, annotate_and_draft, check_file, survey_file
 from stream.models import Model
-from stream.online.annotation import Annotation, annotate_tracks
+from stream.online.annotation import Annotation
 from stream.online.context import check_options
-from stream.sources.opening import is_file, open_source
-from stream.sources.pose_file import SUFFIXES, read_pose_file
-from stream.sources.tracks import collect_poses
-
-if TYPE_CHECKING:
-    from stream.online.survey import Survey
 
 
 def annotate(file: str | Path, *models: Model, min_score: float = MIN_SCORE) -> Annotation:
@@ -31,35 +26,56 @@ def annotate(file: str | Path, *models: Model, min_score: float = MIN_SCORE) -> 
     Pose models decode with no limit on look-ahead. Where both kinds name an activity, theirs wins.
     """
     check_options(models, min_score)
-    if not is_file(file):
-        raise InputError(f"{public_name(file)}: has no end to annotate up to; use `run` for it")
-    source, ids, events = str(file), count(), list[Event]()
-    posed, surveys = [model for model in models if model.kind == "pose"], list["Survey"]()
-    for model in models:
-        if model.kind == "video":
-            from stream.online.survey import Survey
+    check_file(file)
+    return survey_file(Path(file), str(file), models, min_score)[0]
 
-            surveys.append(Survey(model, ids, min_score))
 
-    def surveyed() -> Iterator[Frame]:
-        for frame in open_source(file, Needs(poses=bool(posed), pictures=bool(surveys))):
-            for survey in surveys:
-                survey.check(frame, source)
-                events.extend(survey.push(frame, source))
-            yield frame
-        events.extend(event for survey in surveys for event in survey.finish())
+def annotate_files(
+    files: Sequence[str | Path],
+    *models: Model,
+    min_score: float = MIN_SCORE,
+    outputs: Sequence[str | Path] = (),
+    overwrite: bool = False,
+    show: Callable[[Annotation], None] = lambda annotation: None,
+) -> list[Annotation]:
+    """`annotate` each file, on every core or within `cluster`, and `show` each result in turn.
 
-    whole = source.lower().endswith(SUFFIXES) and not surveys
-    tracks = (read_pose_file(file) if whole else collect_poses(surveyed())).tracks
-    found = annotate_tracks(tracks, *posed, source=source, min_score=min_score, ids=ids)
-    return replace(
-        found,
-        activity=found.activity or next(filter(None, (each.activity() for each in surveys)), None),
-        detections=tuple(
-            sorted((e for e in events if isinstance(e, Detection)), key=lambda e: e.start)
-        ),
-        localisation=surveys[0].regions() if surveys else (),
-    )
+    An output's suffix chooses a table (`.csv`), ELAN (`.eaf`) or a video (`.mp4`, `.avi`), and
+    `{name}` in it makes one for each file. No existing file is replaced unless `overwrite` is
+    given, and an input never is.
+    """
+    check_options(models, min_score)
+    for file in files:
+        check_file(file)
+    planned = plan_outputs(outputs, files, overwrite=overwrite)
+    jobs = [FileJob(Path(file).absolute(), str(file), {}) for file in files]
+    with ExitStack() as stack:
+        stages = {
+            folder: stack.enter_context(staging(folder))
+            for folder in dict.fromkeys(output.path.parent for output in planned)
+        }
+        tables: dict[Path, Path] = {}
+        for number, output in enumerate(planned):
+            drafts = tables if output.of is None else jobs[output.of].drafts
+            drafts[output.path.absolute()] = stages[output.path.parent] / f"{number}{output.suffix}"
+        shared = {path for job in jobs for path in job.paths()}
+        results = spread(
+            partial(annotate_and_draft, models, min_score),
+            jobs,
+            seconds=sum(job.seconds() for job in jobs),
+            shared=sorted(shared),
+        )
+        annotations = []
+        for annotation, job in zip(stack.enter_context(closing(results)), jobs, strict=True):
+            for destination, draft in job.drafts.items():
+                put_in_place(draft, destination)
+            show(annotation)
+            annotations.append(annotation)
+        for destination, draft in tables.items():
+            with writing(destination):
+                write_table(draft, destination, zip((j.path for j in jobs), annotations, strict=True))
+            put_in_place(draft, destination)
+    return annotations
 
 
 def info(model: Model) -> dict[str, Any]:

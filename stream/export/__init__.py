@@ -1,0 +1,1 @@
+"""Annotations as files for other programs: tables, ELAN documents and videos."""

@@ -1,0 +1,108 @@
+"""One file's share of `annotate`: finding what happens in it, and drafting its own outputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from stream.core.errors import InputError
+from stream.core.events import Detection, Event
+from stream.core.frame import Frame, Needs
+from stream.core.names import public_name
+from stream.export.outputs import CODECS, ELAN, TABLE
+from stream.export.staging import writing
+from stream.export.tables import write_table
+from stream.models import Model
+from stream.online.annotation import Annotation, annotate_tracks
+from stream.sources.opening import is_file, open_source
+from stream.sources.pose_file import SUFFIXES, read_pose_file
+from stream.sources.tracks import collect_poses
+
+if TYPE_CHECKING:
+    from stream.online.survey import Survey
+
+_SECONDS_A_MEGABYTE = {".csv": 0.25, ".gz": 0.8}  # roughly; anything else has pictures
+_SECONDS_OF_PICTURES = 1.0, 5.0  # for a file, and for each megabyte
+_FILMING = 20  # times as long as annotating a pose file
+
+
+class FileJob(NamedTuple):
+    path: Path  # absolute, since a worker has a folder of its own
+    source: str  # as typed
+    drafts: dict[Path, Path]  # by destination
+
+    def paths(self) -> list[Path]:
+        return [self.path, *(draft.parent for draft in self.drafts.values())]
+
+    def seconds(self) -> float:
+        """A guess at how long it will take."""
+        megabytes = self.path.stat().st_size / 1e6 if self.path.is_file() else 0.0
+        if rate := _SECONDS_A_MEGABYTE.get(self.path.suffix.lower()):
+            films = sum(draft.suffix in CODECS for draft in self.drafts.values())
+            return rate * megabytes * (1 + _FILMING * films)
+        return _SECONDS_OF_PICTURES[0] + _SECONDS_OF_PICTURES[1] * megabytes
+
+
+def check_file(file: str | Path) -> None:
+    if not is_file(file):
+        raise InputError(f"{public_name(file)}: has no end to annotate up to; use `run` for it")
+
+
+def survey_file(
+    path: Path, source: str, models: Sequence[Model], min_score: float
+) -> tuple[Annotation, Iterator[Frame]]:
+    """What happens in the file, and its frames without their pictures."""
+    ids, events, frames = count(), list[Event](), list[Frame]()
+    posed, surveys = [model for model in models if model.kind == "pose"], list["Survey"]()
+    for model in models:
+        if model.kind == "video":
+            from stream.online.survey import Survey
+
+            surveys.append(Survey(model, ids, min_score))
+
+    if _is_pose_file(path) and not surveys:
+        poses = read_pose_file(path)
+    else:
+        for frame in open_source(path.absolute(), Needs(bool(posed), pictures=bool(surveys))):
+            for survey in surveys:
+                survey.check(frame, source)
+                events += survey.push(frame, source)
+            frames.append(replace(frame, image=None))
+        events += [event for survey in surveys for event in survey.finish()]
+        poses = collect_poses(frames)
+    found = annotate_tracks(poses.tracks, *posed, source=source, min_score=min_score, ids=ids)
+    detections = sorted((e for e in events if isinstance(e, Detection)), key=lambda e: e.start)
+    annotation = replace(
+        found,
+        activity=found.activity or next(filter(None, (each.activity() for each in surveys)), None),
+        detections=tuple(detections),
+        localisation=surveys[0].regions() if surveys else (),
+    )
+    return annotation, iter(frames) if frames else poses.frames()
+
+
+def annotate_and_draft(models: Sequence[Model], min_score: float, job: FileJob) -> Annotation:
+    annotation, seen = survey_file(job.path, job.source, models, min_score)
+    frames = list(seen) if job.drafts else []
+    for destination, draft in job.drafts.items():
+        with writing(destination):
+            if draft.suffix == TABLE:
+                write_table(draft, destination, [(job.path, annotation)])
+            elif draft.suffix == ELAN:
+                from stream.export.elan import write_elan
+
+                first, last = frames[0].time, frames[-1].time
+                end = last + (last - first) / max(len(frames) - 1, 1)
+                write_elan(draft, destination, job.path, annotation, first, end)
+            else:
+                from stream.export.film import write_film
+
+                labels = [label for model in models for label in model.actions]
+                shots = () if _is_pose_file(job.path) else open_source(job.path, Needs(poses=False))
+                write_film(draft, annotation, labels, frames, (shot.image for shot in shots))
+    return annotation
+
+
+def _is_pose_file(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES)

@@ -1,0 +1,128 @@
+"""A Dask cluster, and the checks that it will give this machine's results."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stream.core.errors import InputError
+from stream.core.names import public_name
+from stream.sources.extras import require
+
+_PATIENCE = 5  # seconds, for the scheduler and then for its first worker
+_PACKAGES = "actionstream", "numba", "numpy", "opencv-python-headless", "scikit-learn", "scipy"
+_SAMPLE_BYTES = 1 << 16
+
+current: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def cluster(scheduler: str | None) -> Iterator[None]:
+    """Within this block, jobs go to the Dask scheduler at that address. None keeps them here."""
+    if scheduler is None:
+        yield
+        return
+    name = public_name(scheduler)
+    try:
+        client = require("distributed", extra="cluster").Client(
+            scheduler, timeout=_PATIENCE, set_as_default=False
+        )
+    except InputError:
+        raise
+    except (OSError, ValueError):
+        raise InputError(
+            f"--scheduler {name}: no Dask scheduler answers there; start one with `dask "
+            "scheduler`, and give the address that it prints, such as tcp://127.0.0.1:8786"
+        ) from None
+    with client:
+        connected = Cluster(name, client)
+        connected.check_workers()
+        token = current.set(connected)
+        try:
+            yield
+        finally:
+            current.reset(token)
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    name: str
+    client: Any
+
+    def check_workers(self) -> None:
+        from importlib.metadata import version
+
+        try:
+            self.client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            raise InputError(
+                f"--scheduler {self.name}: has no workers; start some with `dask worker "
+                f"{self.name}`"
+            ) from None
+        python = sys.version_info[:2]
+        for worker, found in self.client.get_versions()["workers"].items():
+            if not found["host"]["python"].startswith("{}.{}.".format(*python)):
+                raise _unlike(worker, "Python", found["host"]["python"], "{}.{}".format(*python))
+        for package in _PACKAGES:
+            for worker, found in self.client.run(version, package, on_error="return").items():
+                if found != version(package):
+                    theirs = found if isinstance(found, str) else "missing"
+                    raise _unlike(worker, package, theirs, version(package))
+
+    def check_paths(self, paths: Sequence[Path]) -> None:
+        """Refuse a file or folder of this machine's that some worker does not see."""
+        ours = _glimpse(paths)
+        for worker, theirs in self.client.run(_glimpse, paths).items():
+            for path, here, there in zip(paths, ours, theirs, strict=True):
+                if here and here != there:
+                    raise InputError(
+                        f"{path if path.is_file() else path.parent}: the worker {worker} sees "
+                        f"{'something else' if there else 'nothing like it'} at this path; share "
+                        "the folder under one path on every machine, or leave out --scheduler"
+                    )
+
+    def map(
+        self, run: Callable[[bytes, bytes], bytes], work: bytes, items: Sequence[bytes]
+    ) -> Generator[bytes, None, None]:
+        """`run(work, item)` for each item, in order. `work` travels to each worker once."""
+        from distributed import KilledWorker
+        from distributed.comm import CommClosedError
+
+        try:
+            [sent] = self.client.scatter([work], broadcast=True, hash=False)
+            waiting = self.client.map(run, [sent] * len(items), items, pure=False)[::-1]
+            while waiting:  # Dask cancels a future that is dropped, and frees its result
+                yield waiting.pop().result()
+        except (CancelledError, CommClosedError, KilledWorker) as error:
+            raise InputError(
+                f"--scheduler {self.name}: the cluster lost a job ({type(error).__name__}); see "
+                "its logs for a worker that ran out of memory or stopped, then run this again"
+            ) from None
+
+
+def _unlike(worker: str, what: str, theirs: str, ours: str) -> InputError:
+    return InputError(
+        f"the worker {worker}: its {what} is {theirs}, but this machine's is {ours}; install the "
+        "same environment everywhere, with `uv sync --locked --extra cluster`"
+    )
+
+
+def _glimpse(paths: Sequence[Path]) -> list[str | None]:
+    """Enough of each path to tell it from a namesake; None where it cannot be read."""
+
+    def one(path: Path) -> str | None:
+        try:
+            if path.is_dir():
+                return "folder"
+            with path.open("rb") as file:
+                start = hashlib.sha256(file.read(_SAMPLE_BYTES)).hexdigest()
+            return f"{path.stat().st_size} {start}"
+        except OSError:
+            return None
+
+    return list(map(one, paths))
