@@ -29,6 +29,8 @@ def test_the_performer_stands_upright_and_faces_the_camera():
         ("punch", ("right_arm",)),
         ("kick", ("left_leg",)),
         ("clap", ("left_arm", "right_arm")),
+        ("throw", ("right_arm",)),
+        ("two_hand_wave", ("left_arm", "right_arm")),
     ],
 )
 def test_a_cue_moves_only_its_own_limbs_and_only_while_it_lasts(label, parts):
@@ -37,6 +39,20 @@ def test_a_cue_moves_only_its_own_limbs_and_only_while_it_lasts(label, parts):
     moved = np.linalg.norm(tips - tips[0], axis=-1) > 0.2
     assert tuple(np.compress(moved.any(axis=0), PARTS)) == parts
     assert not moved[(track.times < 1.1) | (track.times > 2.4)].any()
+
+
+def test_a_walker_comes_nearer_step_by_step():
+    track = perform([Cue("walk", ("left_leg", "right_leg"), 0.5, 4.5)], seed=1)
+    depth = joint(track, "pelvis")[:, 2]
+    assert depth[0] - depth[-1] > 2 and depth[-1] == pytest.approx(2.5, abs=0.4)
+    stride = (joint(track, "left_ankle") - joint(track, "right_ankle"))[:, 2]
+    assert np.count_nonzero(np.diff(np.sign(stride[np.abs(stride) > 0.2]))) >= 5
+
+
+def test_a_bend_lowers_the_head_and_leaves_the_feet():
+    track = perform([Cue("bend", PARTS, 0.5, 3.0)], seed=1)
+    assert np.ptp(joint(track, "head")[:, 1]) > 0.5
+    assert np.ptp(joint(track, "left_ankle"), axis=0).max() < 0.15
 
 
 def test_the_seed_decides_the_performance():

@@ -1,20 +1,17 @@
 """A 3D scene, as some camera and some pose estimator might report it in 2D."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.random import Generator
 from scipy.interpolate import make_interp_spline
 
 from offline_train.bundle import rig
-from offline_train.bundle.rig import ACTIONS, ARMS, CLOCK, LEGS
+from offline_train.bundle.rig import ACTIONS, ARMS, CLOCK, LEGS, SHOULDERS
 from offline_train.pose.takes import Act, Take
 from offline_train.recording import Interval, Recording
 from stream.core.arrays import Floats
 from stream.core.skeleton import PARTS, Track
-from stream.hierarchy.body import HEAD, LEFT_HIP, LEFT_SHOULDER, NECK, RIGHT_SHOULDER
+from stream.hierarchy.body import HEAD, LEFT_HIP, LEFT_SHOULDER, NECK
 
-_SHOULDERS = [LEFT_SHOULDER, RIGHT_SHOULDER]
 _MOST_JITTER = 0.04  # torso lengths
 
 
@@ -26,6 +23,9 @@ def film(take: Take, name: str, rng: Generator) -> Recording:
     if rng.random() < 0.2:  # a slow camera
         slow = np.arange(0, times[-1], 1 / rng.uniform(7, 12), dtype=np.float64)
         times, poses = slow, make_interp_spline(times, poses, k=1)(slow).astype(np.float32)
+    # Without its kick, the swing of a kicker's arms would be a lesson to ignore punches.
+    if not any(act.action == rig.KICK for act in take.acts) or rng.random() < 0.2:
+        _crop(poses, rng)
     _hide(poses, yaw, rng)
     intervals = tuple(
         Interval(
@@ -41,28 +41,33 @@ def film(take: Take, name: str, rng: Generator) -> Recording:
 
 
 def _yaw(take: Take, rng: Generator) -> float:
-    if any(act.action in (rig.WALK, rig.JOG) for act in take.acts) and len(take.acts) == 1:
+    """Mostly within 55 degrees. People also box side on, and walk any way."""
+    actions = {act.action for act in take.acts}
+    if actions in ({rig.WALK}, {rig.JOG}):
         return rng.uniform(-1, 1) * float(rng.choice([20, 110, 180]))
-    return rng.uniform(-1, 1) * float(rng.choice([15, 55, 100], p=[0.3, 0.45, 0.25]))
+    if rng.random() < (0.02 if rig.CLAP in actions else 0.25 if rig.PUNCH in actions else 0.12):
+        return rng.uniform(55, 100) * float(rng.choice([-1, 1]))
+    return rng.uniform(-1, 1) * float(rng.choice([15, 55], p=[0.35, 0.65]))
 
 
 def _rebuilt(poses: Floats, rng: Generator) -> Floats:
     """Sensors disagree on where hips, shoulders and the head are, and people differ in build."""
-    neck = poses[:, _SHOULDERS].mean(axis=1)
+    neck = poses[:, SHOULDERS].mean(axis=1)
     pelvis, built = rig.pelvis_of(poses), poses.copy()
     spine = neck - pelvis
-    stretch = rng.uniform(0.85, 1.1) / np.median(np.linalg.norm(spine, axis=1)) - 1
-    for limbs, centre, lift in ((ARMS, neck, 0.4), (LEGS, pelvis, -0.6)):
+    for limbs, centre, slide in ((ARMS, neck, 0.08), (LEGS, pelvis, 0.25)):
         width, size = rng.uniform((-0.2, 0.85), (0.25, 1.12))
+        lift = rng.triangular(-slide, 0, slide) * spine
         for limb in limbs:
-            joints = poses[:, rig.joints_of(limb)]
-            root = joints[:, 0] + width * (joints[:, 0] - centre) + lift * stretch * spine
-            built[:, rig.joints_of(limb)] = root[:, None] + size * (joints - joints[:, :1])
+            joints = built[:, rig.joints_of(limb)]
+            joints[:] = joints[:, :1] + size * (joints - joints[:, :1])
+            joints += width * (joints[:, :1] - centre[:, None])
+            joints[:, 0] += lift
     skull = poses[:, HEAD] - neck
     skull *= rng.uniform(0.25, 0.65) / np.median(np.linalg.norm(skull, axis=1))
     nose = rng.uniform(-0.25, 0.1) * np.array([0, 0, 1])
     glance = rng.uniform(0, 0.05) * rig.drift(len(poses), 1.0, (3,), rng)
-    built[:, HEAD] = built[:, _SHOULDERS].mean(axis=1) + skull + nose + glance
+    built[:, HEAD] = built[:, SHOULDERS].mean(axis=1) + skull + nose + glance
     return built
 
 
@@ -83,18 +88,26 @@ def _shake(poses: Floats, rng: Generator) -> None:
     poses += looseness * wander * rig.drift(len(poses), rng.uniform(0.15, 0.6), (16, 2), rng)
     if rng.random() < 0.15:  # a camera in the hand
         poses += rng.uniform(0, 0.1) * rig.drift(len(poses), 0.8, (1, 2), rng)
+    if rng.random() < 0.08:  # or one that zooms
+        poses *= np.exp(rng.uniform(0, 0.3) * rig.drift(len(poses), 2.5, (1, 1), rng))
+
+
+def _crop(poses: Floats, rng: Generator) -> None:
+    framing, below = rng.random(), poses[..., 1] - poses[:, SHOULDERS, 1].mean(axis=1).max()
+    if framing < 0.18:  # the picture ends at the chest, the waist or the knees
+        poses[below > rng.uniform(0.45, 2.0)] = np.nan
+    elif framing < 0.42:  # behind a desk
+        poses[:, LEFT_HIP:] = np.nan
+    elif framing < 0.5:  # joints at the picture's edge come and go
+        flicker = rig.drift(len(poses), rng.uniform(0.2, 1), (1,), rng) > 0
+        poses[flicker & (below > rng.uniform(0.8, 2.2))] = np.nan
 
 
 def _hide(poses: Floats, yaw: float, rng: Generator) -> None:
-    if rng.random() < 0.3:  # the picture ends at the chest, the waist or the knees
-        shoulders = poses[:, _SHOULDERS, 1].mean(axis=1).max()
-        poses[poses[..., 1] > shoulders + rng.uniform(0.45, 2.0)] = np.nan
-    elif rng.random() < 0.1:
-        poses[:, LEFT_HIP + 1 : LEFT_HIP + 3] = poses[:, LEFT_HIP + 4 :] = np.nan
-    if 55 < abs(yaw) < 125 and rng.random() < 0.6:  # the trunk hides the far arm
-        far = rig.joints_of(int(yaw > 0))
-        behind = np.abs(poses[:, far, 0] - poses[:, far.start, None, 0]) < rng.uniform(0.2, 0.8)
-        poses[:, far][:, 1:][behind[:, 1:]] = np.nan
+    for near in (ARMS[0], LEGS[0]) if 55 < abs(yaw) < 125 else ():
+        if rng.random() < 0.6:  # side on, the far limb shows only when it sticks out
+            far = poses[:, rig.joints_of(near + (yaw > 0))]
+            far[:, 1:][np.abs(far[:, 1:, 0] - far[:, :1, 0]) < rng.uniform(0.1, 0.9)] = np.nan
     for _ in range(rng.poisson(len(poses) / CLOCK.rate) if rng.random() < 0.25 else 0):
         step, joint = rng.integers(len(poses)), rng.integers(LEFT_SHOULDER, poses.shape[1])
         poses[step : step + rng.geometric(0.2), joint] = np.nan

@@ -21,8 +21,7 @@ LABELS: dict[str, dict[str, str | None]] = {
         "high_wave": "wave", "horizontal_wave": "wave", "two_hand_wave": "two_hand_wave",
         "clap": "clap", "forward_punch": "punch", "side_boxing": "punch", "high_throw": "throw",
         "forward_kick": "kick", "side_kick": "kick", "bend": "bend", "jogging": "jog",
-        "draw_x": None, "draw_tick": None, "draw_circle": None, "golf_swing": None,
-        "tennis_swing": None,
+        "draw_x": None, "draw_circle": None, "golf_swing": None,
     },
     "utkinect": {
         "walk": "walk", "carry": "walk", "sit_down": "sit_down", "stand_up": "stand_up",
@@ -34,7 +33,6 @@ LABELS: dict[str, dict[str, str | None]] = {
         "left_side_kick": "kick", "right_side_kick": "kick",
     },
 }  # fmt: skip
-SUSTAINED = (rig.WAVE, rig.TWO_HAND_WAVE, rig.CLAP)
 
 _MARGIN = 1.2  # seconds kept on either side of an action
 _STROLLING, _WALKING = 0.25, 0.45  # metres a second
@@ -93,13 +91,20 @@ def _named(take: Take, name: str | None) -> Take:
         return replace(take, acts=())
     [act], action = take.acts, ACTIONS.index(name)
     poses = take.poses[act.start : act.stop]
-    act = Act(action, act.start, act.stop, act.limbs or _limbs(action, poses))
-    if action in SUSTAINED:  # raising a hand is not yet waving it
-        height = -take.poses[:, [rig.tip_of(limb) for limb in act.limbs], 1].mean(axis=1)
-        raised = np.flatnonzero(height[act.start : act.stop] >= height.max() - 0.5 * np.ptp(height))
-        if len(raised) >= CLOCK.steps(0.5):
-            act = replace(act, start=act.start + int(raised[0]), stop=act.start + int(raised[-1]))
-    return replace(take, acts=(act,))
+    named = Act(action, act.start, act.stop, act.limbs or _limbs(action, poses))
+    return replace(take, acts=(_trimmed(named, poses) if act.latent else named,))
+
+
+def _trimmed(act: Act, poses: Floats) -> Act:
+    """Every move of the arm begins by raising it, so the action is only the part away from rest."""
+    limbs = ARMS if act.action == rig.JOG else act.limbs
+    joints = rig.SHOULDERS if act.action == rig.BEND else [rig.tip_of(limb) for limb in limbs]
+    away = np.linalg.norm(poses[:, joints] - poses[0, joints], axis=2).mean(axis=1)
+    steps = np.flatnonzero(away >= (0.5 if limbs[-1] in ARMS else 0.2) * away.max())
+    if act.action == rig.THROW:  # up to the top, it might as well become a wave
+        steps = steps[steps >= np.argmax(away >= 0.85 * away.max())]
+    first, last = max(int(steps[0]) - 1, 0), min(int(steps[-1]) + 2, len(poses))
+    return replace(act, start=act.start + first, stop=act.start + last)
 
 
 def _limbs(action: int, poses: Floats) -> tuple[int, ...]:

@@ -11,10 +11,12 @@ from scipy.spatial.transform import Rotation
 
 from offline_train.pose.takes import Clock
 from stream.core.arrays import Doubles, Floats
-from stream.hierarchy.body import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP
+from stream.hierarchy.body import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER
 
 CLOCK = Clock(rate=15.0, dimensions=3)
 ARMS, LEGS = (0, 1), (2, 3)
+SHOULDERS = [LEFT_SHOULDER, RIGHT_SHOULDER]
+MIRRORED_JOINTS = [0, 1, 2, 3, 7, 8, 9, 4, 5, 6, 13, 14, 15, 10, 11, 12]
 ACTIONS = (
     "wave", "two_hand_wave", "clap", "punch", "throw", "kick", "walk", "jog",
     "bend", "sit_down", "stand_up",
@@ -29,7 +31,7 @@ def joints_of(limb: int) -> slice:
 
 
 def tip_of(limb: int) -> int:
-    return joints_of(limb).stop - 1
+    return LEFT_SHOULDER + 3 * limb + 2
 
 
 def pelvis_of(poses: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """Scenes: a real or invented move, done at any length, on either side, and beside another."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,25 +8,22 @@ from numpy.random import Generator
 
 from offline_train.bundle import gestures, postures, rig
 from offline_train.bundle.camera import film
-from offline_train.bundle.footage import SUSTAINED
 from offline_train.bundle.rig import ARMS, CLOCK
 from offline_train.pose.montage import splice
 from offline_train.pose.takes import Take
-from offline_train.pose.variation import retime
 from offline_train.recording import Recording
-from stream.hierarchy.body import LEFT_SHOULDER
 
-_MIRRORED_JOINTS = [*range(LEFT_SHOULDER), 7, 8, 9, 4, 5, 6, 13, 14, 15, 10, 11, 12]
+_SUSTAINED = rig.WAVE, rig.TWO_HAND_WAVE, rig.CLAP
 
 # How often each kind of scene is staged. None is footage of movement to ignore.
 _REAL = {
-    rig.WAVE: 6, rig.TWO_HAND_WAVE: 4, rig.CLAP: 4, rig.PUNCH: 9, rig.THROW: 8, rig.KICK: 8,
-    rig.WALK: 4, rig.JOG: 2, rig.BEND: 4, rig.SIT_DOWN: 3, rig.STAND_UP: 3, None: 4,
+    rig.WAVE: 8, rig.TWO_HAND_WAVE: 4, rig.CLAP: 5, rig.PUNCH: 15, rig.THROW: 10, rig.KICK: 6,
+    rig.WALK: 4, rig.JOG: 3, rig.BEND: 4, rig.SIT_DOWN: 2, rig.STAND_UP: 2, None: 2,
 }  # fmt: skip
 _INVENTED = {
-    gestures.wave: 5, gestures.two_hand_wave: 3, gestures.clap: 4, gestures.box: 4,
-    gestures.potter: 8, postures.walk: 3, postures.sit_or_stand: 5, postures.bend: 3,
-    postures.stay: 6,
+    gestures.wave: 7, gestures.two_hand_wave: 3, gestures.clap: 4, gestures.box: 6,
+    gestures.throw: 5, gestures.potter: 7, postures.walk: 3, postures.jog: 2,
+    postures.sit_or_stand: 5, postures.bend: 4, postures.stay: 7,
 }  # fmt: skip
 
 
@@ -42,19 +38,25 @@ class _Library:
 
     def __init__(self, footage: Sequence[Take], rng: Generator) -> None:
         self._rng = rng
-        self._takes: dict[int | None, list[Take]] = defaultdict(list)
+        self._takes: dict[int | None, dict[str | None, list[Take]]] = {}
         for take in footage:
-            self._takes[take.acts[0].action if take.acts else None].append(take)
+            people = self._takes.setdefault(take.acts[0].action if take.acts else None, {})
+            people.setdefault(take.subject, []).append(take)
 
     def take(self, action: int | None) -> Take:
-        take = self._takes[action][self._rng.integers(len(self._takes[action]))]
-        return retime(take, CLOCK, self._rng)
+        """Each person counts the same, however often they did it."""
+        people = list(self._takes[action].values())
+        takes = people[self._rng.integers(len(people))]
+        take = takes[self._rng.integers(len(takes))]
+        return replace(take, poses=take.poses.copy())
 
     def person(self) -> Take:
         """Somebody standing, as before an action of the arms."""
         still = self.take((rig.WAVE, rig.CLAP, rig.PUNCH)[self._rng.integers(3)]).cut(0, 1)
         if self._rng.random() < 0.6:
             gestures.rest_arms(still, ARMS, self._rng)
+        if self._rng.random() < 0.6:
+            postures.take_stance(still, self._rng)
         return still
 
 
@@ -68,7 +70,7 @@ def _scene(library: _Library, rng: Generator) -> Take:
             take = postures.seated(take, rng)
         elif chance < 0.28:
             take = postures.walking(take, rng)
-        elif chance < 0.34 and take.acts:
+        elif chance < 0.38 and take.acts:
             take = _with_legs_of(library.take(rig.KICK), take, rng)
     postures.sway(take, 0.6 * rng.random() ** 2, rng)
     return _clipped(_mirrored(take) if rng.random() < 0.5 else take, rng)
@@ -77,7 +79,7 @@ def _scene(library: _Library, rng: Generator) -> Take:
 def _varied(take: Take, rng: Generator) -> Take:
     """People go on waving, repeat a blow, and hold the other arm as they please."""
     for act in take.acts:
-        if act.action in SUSTAINED and rng.random() < 0.4:
+        if act.action in _SUSTAINED and rng.random() < 0.4:
             take = _prolonged(take, rng)
         elif act.action in (rig.PUNCH, rig.KICK) and rng.random() < 0.15:
             blow = take.cut(act.start, act.stop)
@@ -105,27 +107,30 @@ def _prolonged(take: Take, rng: Generator) -> Take:
 
 
 def _with_legs_of(donor: Take, take: Take, rng: Generator) -> Take:
-    """The donor's action of the legs, at some time during `take`."""
-    if len(donor) > len(take):
-        return take
-    at = int(rng.integers(len(take) - len(donor) + 1))
+    """The donor's action of the legs, at about the time of one of the take's own."""
+    own, [other] = take.acts[rng.integers(len(take.acts))], donor.acts
+    at = int(rng.integers(own.start, own.stop)) - (other.start + other.stop) // 2
     poses = donor.poses[np.clip(np.arange(len(take)) - at, 0, len(donor) - 1)]
     for leg in rig.LEGS:
         rig.move_limb(take.poses, leg, rig.bones_of(poses, leg))
-    acts = (replace(act, start=act.start + at, stop=act.stop + at) for act in donor.acts)
-    return replace(take, acts=(*take.acts, *acts))
+    moved = replace(other, start=other.start + at, stop=other.stop + at)
+    return replace(take, acts=(*take.acts, moved))
 
 
 def _mirrored(take: Take) -> Take:
     acts = (replace(act, limbs=tuple(sorted(limb ^ 1 for limb in act.limbs))) for act in take.acts)
-    poses = take.poses[:, _MIRRORED_JOINTS] * np.array([-1, 1, 1], np.float32)
+    poses = take.poses[:, rig.MIRRORED_JOINTS] * np.array([-1, 1, 1], np.float32)
     return replace(take, poses=np.ascontiguousarray(poses), acts=tuple(acts))
 
 
 def _clipped(take: Take, rng: Generator) -> Take:
-    """People come into view with an action under way."""
-    if not take.acts or rng.random() > 0.25:
+    """People come into view with an action under way, and leave before it is over."""
+    if not take.acts or rng.random() > 0.3:
         return take
     act = take.acts[0]
-    missed = rng.uniform(0, 0.4 if act.action in SUSTAINED else 0.2) * (act.stop - act.start)
-    return take.cut(max(act.start + round(missed), 0), len(take))
+    start, stop = max(act.start, 0), min(act.stop, len(take))
+    if act.action in (*_SUSTAINED, rig.WALK, rig.JOG) and rng.random() < 0.5:
+        start += int(rng.uniform(0, 0.3) * (stop - start))
+        return take.cut(start, start + CLOCK.steps(rng.uniform(0.9, 1.8)))
+    early, late = (rng.uniform(0, 0.25, 2) * (stop - start)).astype(int).tolist()
+    return take.cut(start + early, stop - late if rng.random() < 0.4 else len(take))

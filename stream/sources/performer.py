@@ -92,14 +92,20 @@ def routine(name: str, *, seed: int, start: float = 0.0) -> list[Cue]:
 
 
 def perform(
-    cues: Sequence[Cue], *, seed: int, fps: float = 30.0, duration: float | None = None
+    cues: Sequence[Cue],
+    *,
+    seed: int,
+    fps: float = 30.0,
+    duration: float | None = None,
+    turn: float = 0.0,
 ) -> Track:
     """Act out `cues` from time 0 for `duration` seconds, by default until 1 s after the last.
 
     The seed chooses the body, where it stands, its style, its sway and the sensor's jitter.
+    The performer is turned about `turn` radians to their left.
     """
     rng = np.random.default_rng(seed)
-    size, turn = rng.uniform(0.85, 1.15), rng.uniform(-0.3, 0.3)
+    size, turn = rng.uniform(0.85, 1.15), turn + rng.uniform(-0.3, 0.3)
     place = rng.uniform((-0.5, -0.1, 2.2), (0.5, 0.2, 2.8))
     if duration is None:
         duration = max((cue.end for cue in cues), default=0.0) + 1.0
@@ -161,9 +167,10 @@ def _free_limbs(walk: Cue, cues: Sequence[Cue], times: Doubles) -> Doubles:
 def _gait(elapsed: Doubles, pace: Doubles, free: Doubles) -> Doubles:
     """What walking adds to the angles, (T, 4, 4). Each arm swings with the opposite leg."""
     phase = 2 * np.pi * (elapsed[:, None] / _STRIDE_SECONDS + (0.5, 0, 0, 0.5))
-    upper = (14, 14, 20, 20) * np.sin(phase) + (0, 0, 6, 6)
-    fold = (12, 12, -52, -52) * np.maximum(np.cos(phase + 0.5), 0) ** 2
-    swing = np.stack([0 * upper, upper, 0 * upper, upper + fold - (0, 0, 6, 6)], axis=-1)
+    thrust = np.sin(phase) * (14, 14, 20, 20)
+    fold = np.maximum(np.cos(phase + 0.5), 0) ** 2 * (12, 12, -52, -52)
+    swing = np.zeros((*phase.shape, 4))
+    swing[..., 1], swing[..., 3] = thrust + np.array([0, 0, 6, 6]), thrust + fold
     return np.asarray(swing * (pace[:, None] * free)[..., None])
 
 
