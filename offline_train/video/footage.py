@@ -1,8 +1,6 @@
 """A video's trajectories, kept on disk by content and settings, so that training can resume."""
 
-import hashlib
 import inspect
-import os
 import pickle
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,13 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from platformdirs import user_cache_path
 
+from offline_train.cache import cache_file, storing, trim
 from stream.core.arrays import Doubles
 from stream.core.errors import InputError
 from stream.lastdpm import flow, histograms, slices, trajectories
@@ -52,10 +49,7 @@ class Footage:
 
 
 def footage_of(video: Path, optics: Optics, sampling: Sampling) -> Footage:
-    with video.open("rb") as content:
-        digest = hashlib.file_digest(content, "sha256")
-    digest.update(f"{optics} {sampling} {_code()}".encode())
-    file = _folder() / digest.hexdigest()[:32]
+    file = cache_file("trajectories", video, f"{optics} {sampling} {_code()}")
     try:
         with suppress(FileNotFoundError, EOFError, ValueError, pickle.UnpicklingError):
             return _open(file)
@@ -70,15 +64,7 @@ def footage_of(video: Path, optics: Optics, sampling: Sampling) -> Footage:
 
 def trim_cache(in_use: set[Path]) -> None:
     """Remove what was used longest ago, down to the limit."""
-    others = sorted(set(_folder().glob("*")) - in_use, key=os.path.getmtime, reverse=True)
-    for file, total in zip(others, np.cumsum([*map(os.path.getsize, others)]), strict=True):
-        if total > _CACHE_BYTES:
-            file.unlink(missing_ok=True)
-
-
-def _folder() -> Path:
-    root = os.environ.get("ACTIONSTREAM_CACHE") or user_cache_path("actionstream", appauthor=False)
-    return Path(root) / "trajectories"
+    trim("trajectories", in_use, _CACHE_BYTES)
 
 
 @cache
@@ -107,20 +93,12 @@ def _extract(video: Path, slicer: Slicer, destination: Path) -> None:
             yield from slicer.push(frame.time, frame.image)
         yield from slicer.finish()
 
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=destination.parent, suffix=".partial", delete=False) as file:
-        try:
-            for _, shot in groupby(found(), type):
-                while run := [each for each in islice(shot, _RUN) if isinstance(each, Slice)]:
-                    tracks = sum(len(each.points) for each in run)
-                    runs.append(Run(file.tell(), len(run), tracks, run[0].start, run[-1].end))
-                    pickle.dump(run, file)
-            index = file.tell()
-            pickle.dump((np.array(times), tuple(runs)), file)
-            file.write(index.to_bytes(8))
-            file.flush()
-            os.fsync(file.fileno())
-            file.close()
-            Path(file.name).replace(destination)
-        finally:
-            Path(file.name).unlink(missing_ok=True)
+    with storing(destination) as file:
+        for _, shot in groupby(found(), type):
+            while run := [each for each in islice(shot, _RUN) if isinstance(each, Slice)]:
+                tracks = sum(len(each.points) for each in run)
+                runs.append(Run(file.tell(), len(run), tracks, run[0].start, run[-1].end))
+                pickle.dump(run, file)
+        index = file.tell()
+        pickle.dump((np.array(times), tuple(runs)), file)
+        file.write(index.to_bytes(8))

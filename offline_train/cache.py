@@ -1,0 +1,48 @@
+"""What is slow to compute from a file, kept on disk by the file's content and the settings."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from platformdirs import user_cache_path
+
+
+def cache_file(kind: str, source: Path, settings: str) -> Path:
+    """Where the result for this content belongs, whether or not it is there yet."""
+    with source.open("rb") as content:
+        digest = hashlib.file_digest(content, "sha256")
+    digest.update(settings.encode())
+    return _folder(kind) / digest.hexdigest()[:32]
+
+
+@contextmanager
+def storing(destination: Path) -> Iterator[IO[bytes]]:
+    """A file that appears at `destination` whole, or not at all."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=destination.parent, suffix=".partial", delete=False) as file:
+        try:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            file.close()
+            Path(file.name).replace(destination)
+        finally:
+            Path(file.name).unlink(missing_ok=True)
+
+
+def trim(kind: str, in_use: set[Path], limit: int) -> None:
+    """Remove what was used longest ago, down to `limit` bytes."""
+    others = sorted(set(_folder(kind).glob("*")) - in_use, key=os.path.getmtime, reverse=True)
+    for file, total in zip(others, accumulate(map(os.path.getsize, others)), strict=True):
+        if total > limit:
+            file.unlink(missing_ok=True)
+
+
+def _folder(kind: str) -> Path:
+    root = os.environ.get("ACTIONSTREAM_CACHE") or user_cache_path("actionstream", appauthor=False)
+    return Path(root) / kind
