@@ -14,7 +14,8 @@ from offline_train.dataset.labels import (
     read_labels,
 )
 from offline_train.dataset.listing import Entry, Side, read_listing
-from offline_train.dataset.video_poses import actor_alone, estimate_poses
+from offline_train.dataset.video_poses import actor_alone, cached_poses, is_footage
+from offline_train.progress import Progress, silent
 from offline_train.recording import Recording
 from stream.core.errors import InputError
 from stream.sources.pose_file import SUFFIXES, PoseFile, read_pose_file
@@ -22,12 +23,17 @@ from stream.sources.video_file import is_video, probe_video
 
 
 def load_dataset(
-    folder: str | Path, side: Side, *, split: str = "split", label_map: LabelMap | None = None
+    folder: str | Path,
+    side: Side,
+    *,
+    split: str = "split",
+    label_map: LabelMap | None = None,
+    progress: Progress = silent,
 ) -> list[Recording]:
     """One recording for each person in each file on one `side` of the column `split`.
 
     `label_map` renames actions and activities, or drops those that it maps to None. Both tables
-    are checked whole, but only that side's files are read. A video's poses are estimated.
+    are checked whole, but only that side's files are read. A video's poses are estimated once.
     """
     folder, label_map = Path(folder), label_map or {}
     listing = read_listing(folder, side, split)
@@ -37,21 +43,31 @@ def load_dataset(
     paths = {}
     entries = [entry for entry in listing if entry.side == side]
     for entry in entries:  # all of them first, since estimating poses is slow
-        if not (entry.file.lower().endswith(SUFFIXES) or is_video(entry.file)):
+        if not (entry.file.lower().endswith(SUFFIXES) or is_footage(folder / entry.file)):
             raise entry.error(
-                "is neither a pose file nor a video; list files such as .csv, .csv.gz or .mp4"
+                "is neither a pose file nor a video or recording; list files such as .csv, "
+                ".csv.gz, .mp4 or .mcap, or convert it with `actionstream import`"
             )
         paths[entry.file] = entry.path()
         if not (labels or entry.activity):
             raise entry.error("has no label; give it an activity, or add labels.csv")
 
+    def is_wanted(entry: Entry) -> bool:
+        dropped = entry.activity and not mapped(entry.activity, label_map)
+        return not dropped or bool(labels and labels[entry.file])
+
+    entries = list(filter(is_wanted, entries))
+    footage = [paths[entry.file] for entry in entries if is_footage(paths[entry.file])]
+    estimated = cached_poses(footage, progress)
+
     recordings = []
     for entry in entries:
         path, own = paths[entry.file], labels[entry.file] if labels else []
         activity = mapped(entry.activity, label_map)
-        if entry.activity and not activity and not own:
-            continue
-        for track, theirs in labelled_tracks(_poses(path, own), own):
+        poses = (
+            _labelled_people(estimated[path], own) if path in estimated else read_pose_file(path)
+        )
+        for track, theirs in labelled_tracks(poses, own):
             known = mapped_intervals(theirs, label_map) if labels else None
             recordings.append(Recording(str(path), track, known, activity, entry.subject or None))
     if not recordings:
@@ -113,10 +129,7 @@ def load_clips(
     return clips
 
 
-def _poses(path: Path, labels: list[Label]) -> PoseFile:
-    if not is_video(path):
-        return read_pose_file(path)
-    poses = estimate_poses(path)
+def _labelled_people(poses: PoseFile, labels: list[Label]) -> PoseFile:
     return poses if any(label.person is not None for label in labels) else actor_alone(poses)
 
 

@@ -6,7 +6,7 @@ import logging
 import re
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from unicodedata import normalize
@@ -20,9 +20,11 @@ MAX_BYTES = 500_000_000  # unpacked
 MAX_LINES = 5_000_000
 MAX_COLUMNS = 10_000
 
-_HEADER_WITHIN = 20  # lines; a title or notes may come first
+HEADER_WITHIN = 100  # lines; a title or notes may come first
+_DELIMITERS = ",;\t|"
 _BLOCK = 4096  # rows parsed at once, so that one odd cell slows only its own block
 _UNQUOTED = "\x1f"  # the delimiter once quotes are gone: no cell holds it
+_WORD = re.compile("[^\\W\\d_e]", re.IGNORECASE)  # a letter that no number has
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "none", "null"})
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,7 @@ class Table:
     rows: list[str]
     lines: list[int]  # where each row is in the file, from 1
     delimiter: str
+    preamble: Sequence[Sequence[str]] = ()  # the cells of the lines above the header
 
     def cell(self, row: int, column: str) -> str:
         return self.rows[row].split(self.delimiter)[self.columns.index(column)].strip()
@@ -63,6 +66,10 @@ class Table:
                 for row in range(len(self.rows))[block]:
                     values[row] = [self._number(row, column) for column in columns]
         return values
+
+    def notes(self, name: str) -> list[str]:
+        """The values of the lines above the header that begin with this name."""
+        return [row[1].strip() for row in self.preamble if row[1:] and column_name(row[0]) == name]
 
     def check(self, right: NDArray[np.bool_], column: str, problem: str) -> None:
         """Refuse the first row that is not `right`."""
@@ -120,13 +127,23 @@ def read_table(path: Path, required: Sequence[str], *, allow_short_rows: bool = 
     People leave off a row's last empty cells, which `allow_short_rows` accepts. In a file that a
     program wrote, a short row means damage.
     """
-    lines = _read_lines(path)
+    lines = read_lines(path)
     header, delimiter, columns = _find_header(path, lines, required)
-    records: Iterable[tuple[int, str]] = enumerate(lines[header + 1 :], header + 2)
-    if any('"' in line for line in lines[header + 1 :]):
-        records, delimiter = _unquote(path, lines, header + 1, delimiter), _UNQUOTED
+    table = Table(
+        path, columns, [], [], delimiter, [cells_of(n, delimiter) for n in lines[:header]]
+    )
+    return with_rows(table, lines, header + 1, allow_short_rows)
 
-    table = Table(path, columns, [], [], delimiter)
+
+def with_rows(table: Table, lines: list[str], first: int, allow_short_rows: bool) -> Table:
+    """The empty `table`, with the rows from `lines[first]` on."""
+    path, columns = table.path, table.columns
+    records: Iterable[tuple[int, str]] = enumerate(lines[first:], first + 1)
+    if any('"' in line for line in lines[first:]):
+        records = _unquote(path, lines, first, table.delimiter)
+        table = replace(table, delimiter=_UNQUOTED)
+
+    delimiter = table.delimiter
     padding = delimiter + " \t\N{NO-BREAK SPACE}"
     for line, row in records:
         filled = row.rstrip(padding)
@@ -155,7 +172,7 @@ def column_name(heading: str) -> str:
     return "_".join(re.findall(r"[^\s#.-]+", name))
 
 
-def _read_lines(path: Path) -> list[str]:
+def read_lines(path: Path) -> list[str]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -186,18 +203,19 @@ def _find_header(
     """The line index, delimiter and names that together give most of the `required` columns."""
 
     def merit(candidate: tuple[int, str, list[str]]) -> tuple[int, int]:
-        names = set(candidate[2]) - {""}
+        names = {name for name in candidate[2] if _WORD.search(name)}
         return len(names.intersection(required)), len(names)
 
     def names_in(line: str, delimiter: str) -> list[str]:
-        headings = line.split(delimiter, MAX_COLUMNS)
-        return [column_name(heading.strip().strip('"')[:200]) for heading in headings]
+        return [column_name(cell.strip().strip('"')[:200]) for cell in cells_of(line, delimiter)]
 
-    # Only lines that name a required column are split, since most files are short clips.
-    head = list(enumerate(lines[:_HEADER_WITHIN]))
-    likely = [(i, line) for i, line in head if any(name in line.lower() for name in required)]
+    def is_likely(line: str) -> bool:
+        return any(name in line for name in required) if required else bool(_WORD.search(line))
+
+    # Only a few likely lines are split, since most files are short clips.
+    likely = [i for i, line in enumerate(lines[:HEADER_WITHIN]) if is_likely(line.lower())]
     index, delimiter, names = max(
-        ((i, mark, names_in(line, mark)) for i, line in likely or head[:1] for mark in ",;\t|"),
+        ((i, mark, names_in(lines[i], mark)) for i in likely[:20] or [0] for mark in _DELIMITERS),
         key=merit,
     )
     place = f"{path}, line {index + 1}"
@@ -208,11 +226,18 @@ def _find_header(
             f"{place}: no column '{absent[0]}' in the header {lines[index][:80]!r}; start the "
             f"file with a line of column names that has {', '.join(required)}"
         )
-    while not names[-1]:
+    while names and not names[-1]:
         names.pop()
     if twice := [name for i, name in enumerate(names) if name and name in names[:i]]:
         raise InputError(f"{place}: two columns are named '{twice[0]}'; delete or rename one")
     return index, delimiter, tuple(names)
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """One line's cells, even if its quotes are faulty."""
+    if '"' in line and len(line) < csv.field_size_limit():
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return line.split(delimiter, MAX_COLUMNS)
 
 
 def _unquote(path: Path, lines: list[str], first: int, delimiter: str) -> list[tuple[int, str]]:
