@@ -43,6 +43,7 @@ class PoseSettings(_Section):
     rate: Annotated[float, Field(ge=5, le=60)]
     poselets: Annotated[int, Field(ge=2, le=400)]
     motion_components: Annotated[int, Field(ge=0, le=49)]
+    joint_flow: Annotated[bool, Field(exclude=True)]  # the model itself says whether it was used
     garbage: Annotated[float, Field(ge=0, le=0.9)]
     modes: Annotated[int, Field(ge=1, le=8)]
     phases: Annotated[int, Field(ge=1, le=8)]

@@ -18,7 +18,7 @@ from offline_train.progress import Tick
 from offline_train.settings import EvidenceSettings
 from stream.core.arrays import Floats, Ints
 from stream.core.jit import padded
-from stream.hierarchy.descriptor import FEATURES, LIMBS
+from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import IDLE
 from stream.hierarchy.evidence import Networks, layer_shapes
 
@@ -34,10 +34,10 @@ def fit_networks(
     tick: Tick,
 ) -> Networks:
     takes, members, hidden = material.takes, settings.networks, settings.hidden
-    classes = 1 + len(material.twins) * material.phases
+    features, classes = material.clock.features, 1 + len(material.twins) * material.phases
     if not members:
         tick(1)
-        shapes = layer_shapes(hidden, padded(classes))
+        shapes = layer_shapes(features, hidden, padded(classes))
         return Networks(*(np.empty((0, *shape), np.float32) for shape in shapes))
     updates = math.ceil(settings.effort * np.clip(45 * math.sqrt(sum(map(len, takes))), 600, 6000))
     mean, scale = _standardisation(_batches(material, takes, rng))
@@ -50,7 +50,7 @@ def fit_networks(
 
     def fit(member: int, rng: np.random.Generator) -> Networks:
         seen = select(takes, folds, lambda fold: fold != member) or takes
-        learner = Learner(classes, material.phases, hidden, rng)
+        learner = Learner(features, classes, material.phases, hidden, rng)
         return learner.fit(_batches(material, seen, rng), updates, mean, scale, after_update)
 
     with ThreadPoolExecutor(2) as pool:
@@ -64,8 +64,8 @@ def fit_networks(
 
 
 def _standardisation(batches: Iterator[Batch]) -> tuple[Floats, Floats]:
-    """The mean and scale (2, FEATURES) of the arms' features and of the legs'."""
-    sample = np.concatenate([x.reshape(2, -1, FEATURES) for x, _ in islice(batches, 80)], axis=1)
+    """The mean and scale (2, F) of the arms' features and of the legs'."""
+    sample = np.concatenate([x.reshape(2, 2 * BATCH, -1) for x, _ in islice(batches, 80)], axis=1)
     # What never varied, such as legs behind a desk, must count for nothing when it does.
     varied = np.ptp(sample, axis=1) > 0
     return sample.mean(axis=1), np.where(varied, sample.std(axis=1) + 0.05, np.float32(np.inf))
@@ -76,7 +76,7 @@ def _batches(
 ) -> Iterator[Batch]:
     """Endless batches of steps from a montage of `takes`."""
     streams = montage(takes, material.clock, rng)
-    features = np.empty((LIMBS, _SHUFFLED_STEPS, FEATURES), np.float32)
+    features = np.empty((LIMBS, _SHUFFLED_STEPS, material.clock.features), np.float32)
     targets = np.empty((LIMBS, _SHUFFLED_STEPS), np.int32)
     while True:
         filled = 0

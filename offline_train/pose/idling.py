@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from offline_train.pose.flow import with_implied_flow
 from offline_train.pose.takes import Clock, Take
 from stream.core.arrays import Doubles, Floats
 from stream.hierarchy.body import JOINT_COUNT, LEFT_HIP, LEFT_SHOULDER, torso_length
@@ -28,7 +29,7 @@ def is_posed(take: Take, step: int) -> bool:
 def keep_still(take: Take, clock: Clock, rng: Generator) -> Take:
     """The person of `take` stays as they begin or end it."""
     poses = np.repeat(_resting_pose(take, rng)[None], clock.steps(rng.uniform(2, 5)), axis=0)
-    return replace(take, poses=poses, acts=(), activity=0)
+    return with_implied_flow(replace(take, poses=poses, acts=(), activity=0), clock)
 
 
 def fidget(take: Take, clock: Clock, rng: Generator) -> Take:
@@ -43,7 +44,7 @@ def fidget(take: Take, clock: Clock, rng: Generator) -> Take:
     if rng.random() < 0.2:
         height = np.nan_to_num(np.fmax(*poses[0, [LEFT_HIP, LEFT_HIP + 3], 1]) - poses[0, :, 1])
         poses += np.maximum(height, 0)[:, None] * 0.3 * _wander(steps, clock, rng)[:, :1]
-    return still
+    return with_implied_flow(still, clock)
 
 
 def _resting_pose(take: Take, rng: Generator) -> Floats:

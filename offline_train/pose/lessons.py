@@ -54,7 +54,7 @@ def thinned(lessons: Sequence[Lesson]) -> Sequence[Lesson]:
 
 def _observe(model: PoseModel, take: Take, folds: Ints) -> Observations:
     observer = Observer(model)
-    features, visible = observer.describe(take.poses)
+    features, visible = observer.describe(take.poses, take.flow)
     beliefs = np.empty((*visible.shape, model.networks.judge.shape[3]), np.float32)
     for fold in np.unique(folds).tolist():
         networks = model.networks if fold == EVERY_FOLD else model.networks.only(fold)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from offline_train.pose.clustering import cluster, scree
+from offline_train.pose.flow import fit_flow_axes
 from offline_train.pose.limbs import assign_limbs
 from offline_train.pose.mirror import mirror_actions
 from offline_train.pose.poselets import Codebook, fit_codebook
@@ -55,6 +56,9 @@ def prepare(
     steps = _median_steps(takes, actions)
 
     stride = -(-sum(map(len, takes)) // _CODEBOOK_STEPS)
+    if all(take.flow is not None for take in takes):
+        axes = fit_flow_axes(takes, clock, settings.motion_components, stride)
+        clock = replace(clock, flow_axes=axes)
     sample = np.concatenate([clock.describe(take)[0][::stride].copy() for take in takes])
     sizes = settings.poselets, settings.motion_components, settings.garbage
     codebook = fit_codebook(sample, *sizes, rng)

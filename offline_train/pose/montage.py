@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
+from offline_train.pose.flow import implied_flow
 from offline_train.pose.idling import fidget, is_posed, keep_still
 from offline_train.pose.takes import Act, Clock, Take
 from offline_train.pose.variation import reshape, retime, spoil
@@ -52,6 +53,7 @@ def splice(
 
     blocks: list[Floats] = []
     acts: list[Act] = []
+    starts = []
     for take in takes:
         poses = take.poses
         if blocks:
@@ -61,9 +63,15 @@ def splice(
             blocks.append(last + share[1:-1, None, None] * (poses[0] - last))
         blocks.append(pause(take, poses, 0))
         at = sum(map(len, blocks))
+        starts.append(at)
         acts += [replace(act, start=act.start + at, stop=act.stop + at) for act in take.acts]
         blocks.append(np.concatenate([poses, pause(take, poses, len(poses) - 1)]))
-    return replace(takes[0], poses=np.concatenate(blocks), acts=tuple(acts), activity=0)
+    poses = np.concatenate(blocks)
+    flow = None if takes[0].flow is None else implied_flow(poses, clock)
+    if flow is not None:
+        for take, start in zip(takes, starts, strict=True):
+            flow[start : start + len(take)] = take.flow
+    return replace(takes[0], poses=poses, acts=tuple(acts), activity=0, flow=flow)
 
 
 def _cut(take: Take, rng: Generator) -> list[Take]:

@@ -9,7 +9,7 @@ from offline_train.pose.flat import views
 from offline_train.pose.takes import IGNORED
 from stream.core.arrays import Floats, Ints
 from stream.core.jit import kernel, padded
-from stream.hierarchy.descriptor import FEATURES, LIMBS
+from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.evidence import Networks, layer_shapes
 
 BATCH = 128
@@ -18,15 +18,17 @@ _NOISE, _DROPOUT, _SMOOTHING = 0.1, 0.1, 0.02
 _STRANGE_CONTEXT = 0.4  # the chance that an acting limb is shown among a stranger's
 _ROLES = np.arange(LIMBS)[:, None] ^ np.arange(LIMBS)
 
-Batch = tuple[Floats, Ints]  # features (4, B, FEATURES) and targets (4, B)
+Batch = tuple[Floats, Ints]  # features (4, B, F) and targets (4, B)
 
 
 class Learner:
     """One network in training. All its weights lie in one vector, for the optimiser's sake."""
 
-    def __init__(self, classes: int, phases: int, hidden: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, features: int, classes: int, phases: int, hidden: int, rng: np.random.Generator
+    ) -> None:
         self._rng, self._classes, self._phases = rng, classes, phases
-        shapes = layer_shapes(hidden, classes)
+        shapes = layer_shapes(features, hidden, classes)
         size = sum(map(math.prod, shapes))
         self._state = np.zeros((4, size), np.float32)  # weights, gradient, two moments
         self._layers, self._gradients = views(self._state[0], shapes), views(self._state[1], shapes)
@@ -44,9 +46,9 @@ class Learner:
         scale: Floats,
         tick: Callable[[], None],
     ) -> Networks:
-        """Learn from features standardised by `mean` and `scale` (2, FEATURES)."""
+        """Learn from features standardised by `mean` and `scale` (2, F)."""
         for update, (features, targets) in zip(range(1, updates + 1), batches, strict=False):
-            x = (features.reshape(2, -1, FEATURES) - mean[:, None]) / scale[:, None]
+            x = (features.reshape(2, 2 * BATCH, -1) - mean[:, None]) / scale[:, None]
             self._backpropagate(x, targets)
             progress = update / updates
             _adamw(self._state, _LEARNING_RATE * min(progress / 0.05, 1 - progress), update, _DECAY)

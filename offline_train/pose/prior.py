@@ -10,7 +10,7 @@ from offline_train.pose.takes import IGNORED, Take
 from offline_train.settings import PoseSettings
 from stream.core.arrays import Doubles, Floats, Ints
 from stream.core.jit import padded
-from stream.hierarchy.descriptor import LIMBS, MOTION
+from stream.hierarchy.descriptor import FEATURES, LIMBS, MOTION
 from stream.hierarchy.energy import IDLE, Graph, Weights
 
 # All in nats, the unit of the networks' evidence.
@@ -25,9 +25,10 @@ _IN_SCRIPT = _IN_ORDER = 2.0  # a step
 
 def descriptor_projection(codebook: Codebook) -> Floats:
     """The codebook's projection as `observe` takes it, with room for the squared norm."""
-    size = codebook.projection.shape[2]
-    projection = np.zeros((LIMBS, MOTION.stop + 1, padded(size + 1)), np.float32)
-    projection[:, :-1, :size] = codebook.projection[:, : MOTION.stop]
+    _, features, size = codebook.projection.shape
+    used = features if features > FEATURES else MOTION.stop  # the flow's components come last
+    projection = np.zeros((LIMBS, used + 1, padded(size + 1)), np.float32)
+    projection[:, :-1, :size] = codebook.projection[:, :used]
     return projection
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from offline_train.recording import Recording
 from stream.core.arrays import Flags, Floats, Ints
 from stream.core.skeleton import PARTS
-from stream.hierarchy.clock import resample_track
-from stream.hierarchy.descriptor import LIMBS, SPEED, Describer
+from stream.hierarchy.clock import resample_flow, resample_track
+from stream.hierarchy.descriptor import FEATURES, LIMBS, SPEED, Describer
 from stream.hierarchy.energy import fewest_steps
 
 IGNORED = -1
@@ -29,13 +29,14 @@ class Act:
 
 @dataclass(frozen=True, slots=True)
 class Take:
-    """An unbroken stretch of one person's poses (T, 16, 3)."""
+    """An unbroken stretch of one person's poses (T, 16, 3), and the flow around their joints."""
 
     poses: Floats
     acts: tuple[Act, ...] = ()
     activity: int = 0  # 0 is none
     recording: int = 0
     subject: str | None = None
+    flow: Floats | None = None  # (T, 12, 4, 8), for a model that is to look at pictures
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -46,7 +47,8 @@ class Take:
             for act in self.acts
             if act.start < stop and act.stop > start
         )
-        return replace(self, poses=self.poses[start:stop], acts=acts)
+        flow = None if self.flow is None else self.flow[start:stop]
+        return replace(self, poses=self.poses[start:stop], acts=acts, flow=flow)
 
     def seams(self) -> list[int]:
         """Both ends, and a step between each two actions at which no action is under way."""
@@ -67,6 +69,12 @@ class Clock:
 
     rate: float
     dimensions: int
+    flow_axes: Floats | None = None
+
+    @property
+    def features(self) -> int:
+        """How many describe a limb."""
+        return FEATURES + (0 if self.flow_axes is None else self.flow_axes.shape[2])
 
     @property
     def axes(self) -> Flags:
@@ -77,7 +85,7 @@ class Clock:
         return max(round(seconds * self.rate), 1)
 
     def describe(self, take: Take) -> tuple[Floats, Flags]:
-        return Describer(self.rate, self.dimensions)(take.poses)
+        return Describer(self.rate, self.dimensions, self.flow_axes)(take.poses, take.flow)
 
 
 def make_takes(
@@ -91,8 +99,9 @@ def make_takes(
     takes = []
     for index, recording in enumerate(recordings):
         activity = activities.index(recording.activity) + 1 if recording.activity else 0
-        for origin, _, poses in resample_track(recording.track, clock.rate, clock.dimensions):
-            take = Take(poses, (), activity, index, recording.subject)
+        for origin, last, poses in resample_track(recording.track, clock.rate, clock.dimensions):
+            flow = resample_flow(recording.track, origin, last, clock.rate)
+            take = Take(poses, (), activity, index, recording.subject, flow)
             acts = []
             for interval in recording.intervals or ():
                 start = max(round((interval.start - origin) * clock.rate), 0)

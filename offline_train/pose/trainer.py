@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from offline_train.filming import flow_for_training
 from offline_train.pose.actionlets import find_actionlets
 from offline_train.pose.activity_bar import set_activity_bar
 from offline_train.pose.calibration import calibrate, prior_calibration
@@ -29,6 +30,7 @@ def train_pose(
     seed: int,
     progress: Progress,
 ) -> PoseModel:
+    recordings = flow_for_training(recordings, settings.joint_flow, progress)
     rng, tick = np.random.default_rng(seed), progress("Finding poselets and limbs")
     material = prepare(recordings, settings, ignore_parts, rng)
     folds = assign_folds(material.takes, max(settings.evidence.networks, 1))
@@ -60,6 +62,7 @@ def count_model(
         window=float(np.median(lengths)) / clock.rate,
         durations=material.durations,
         combinations=material.combinations,
+        flow_axes=clock.flow_axes,
         projection=descriptor_projection(material.codebook),
         networks=networks,
         energy=Energy.of(graph, weights),

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from offline_train.pose.flow import with_implied_flow
 from offline_train.pose.takes import Clock, Take
 from stream.hierarchy.body import JOINT_COUNT, LEFT_HIP, LEFT_SHOULDER, PELVIS, TORSO, torso_length
 
@@ -15,6 +16,7 @@ _TEMPO, _RUBATO = 0.2, 0.12  # of log duration: over the whole take, and from be
 _BEAT = 0.7  # seconds
 _LIMB_WARP, _JOINT_SHIFT, _VIEW_WARP, _YAW = 0.1, 0.04, 0.08, 0.25
 _MOST_JITTER, _GLITCH = 0.035, 0.25
+_UNFILMED = 0.15  # the chance of implied flow, which would otherwise give made-up idle away
 _BELOW_THE_WAIST = [TORSO, PELVIS, *range(LEFT_HIP, JOINT_COUNT)]
 _BELOW_THE_HIPS = [LEFT_HIP + 1, LEFT_HIP + 2, LEFT_HIP + 4, LEFT_HIP + 5]
 
@@ -27,13 +29,16 @@ def retime(take: Take, clock: Clock, rng: Generator) -> Take:
     before = np.minimum(at.astype(int), len(take) - 1)
     after = np.minimum(before + 1, len(take) - 1)
     share = (at - before).astype(np.float32)[:, None, None]
-    poses = take.poses[before] * (1 - share) + take.poses[after] * share
+    poses, flow = take.poses[before] * (1 - share) + take.poses[after] * share, take.flow
+    if flow is not None:
+        pace = 1 / stretch[np.searchsorted(beats[1:-1], at, "right"), None, None, None]
+        flow = flow[np.where(at - before < 0.5, before, after)] * pace.astype(np.float32)
 
     def step(old: int) -> int:
         return round(np.interp(old, beats, moved))
 
     acts = tuple(replace(act, start=step(act.start), stop=step(act.stop)) for act in take.acts)
-    return replace(take, poses=poses, acts=acts)
+    return replace(take, poses=poses, acts=acts, flow=flow)
 
 
 def reshape(take: Take, clock: Clock, rng: Generator) -> Take:
@@ -57,6 +62,8 @@ def jitter(take: Take, clock: Clock, rng: Generator) -> Take:
 
 def spoil(take: Take, clock: Clock, rng: Generator) -> Take:
     """Jitter; often joints that jump; now and then a desk before the legs, or a hidden limb."""
+    if take.flow is not None and rng.random() < _UNFILMED:
+        take = with_implied_flow(take, clock)
     take = jitter(take, clock, rng)
     for _ in range(rng.poisson(2 * len(take) / clock.rate) if rng.random() < 0.3 else 0):
         step, joint = rng.integers(len(take)), rng.integers(LEFT_SHOULDER, JOINT_COUNT)

@@ -55,8 +55,14 @@ class Skeleton:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Track:
-    """One person through a recording: rising `times` (T,) and `joints` (T, 16, 2 or 3)."""
+    """One person through a recording: rising `times` (T,) and `joints` (T, 16, 2 or 3).
+
+    A track that was found in pictures also has `pixels` (T, 16, 2) and, once it has been measured,
+    the optical `flow` (T, 12, 4, 8) around the joints of its limbs.
+    """
 
     times: NDArray[np.float64]
     joints: NDArray[np.float32]
     person: int = 0
+    pixels: NDArray[np.float32] | None = None
+    flow: NDArray[np.float32] | None = None

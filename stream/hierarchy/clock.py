@@ -5,7 +5,7 @@ The energy sums over steps, so an action must last as many of them at 10 frames/
 
 import numpy as np
 
-from stream.core.arrays import Doubles, Floats
+from stream.core.arrays import Doubles, Flags, Floats
 from stream.core.jit import kernel
 from stream.core.skeleton import Track
 from stream.hierarchy.body import JOINT_COUNT
@@ -36,7 +36,7 @@ def has_joints(joints: Floats) -> bool:
 
 def resample_track(track: Track, rate: float, dimensions: int) -> list[tuple[float, float, Floats]]:
     """Each stretch of `track` between gaps, as its first and last times and its poses."""
-    seen = np.isfinite(track.joints.sum(axis=2)).any(axis=1)
+    seen = _shows_anybody(track.joints)
     times, joints = track.times[seen], track.joints[seen].astype(np.float32)
     joints.flags.writeable = False  # as a Skeleton's are, so that one compiled kernel serves both
     stretches = []
@@ -46,6 +46,20 @@ def resample_track(track: Track, rate: float, dimensions: int) -> list[tuple[flo
             poses = np.concatenate([clock.feed(times[i], joints[i]) for i in frames])
             stretches.append((clock.origin, float(times[frames[-1]]), poses))
     return stretches
+
+
+def resample_flow(track: Track, first: float, last: float, rate: float) -> Floats | None:
+    """The flow of one of those stretches. As live, a step has that of the frame that ends it."""
+    if track.flow is None:
+        return None
+    frames = np.arange(track.times.searchsorted(first), track.times.searchsorted(last, "right"))
+    frames = frames[_shows_anybody(track.joints[frames])]
+    completed = ((track.times[frames] - first + _ROUNDING) * rate).astype(int) + 1
+    return track.flow[frames.repeat(np.diff(completed, prepend=0))]
+
+
+def _shows_anybody(joints: Floats) -> Flags:
+    return np.asarray(np.isfinite(joints.sum(axis=2)).any(axis=1))
 
 
 @kernel

@@ -24,6 +24,7 @@ from stream.hierarchy.body import (
     length,
     offset,
 )
+from stream.hierarchy.flow_descriptor import FlowDescriber
 
 LIMBS = 4
 _SPANS = np.array([1, 2, 4, 7, 11, 16, 24]) / 15  # seconds over which motion is measured
@@ -56,9 +57,13 @@ View = tuple[float, float, float, float, float]
 
 
 class Describer:
-    """Describes one person's steps, in order, in batches of any size."""
+    """Describes one person's steps, in order, in batches of any size.
 
-    def __init__(self, rate: float, dimensions: int) -> None:
+    With `flow_axes` (4, HOF_SIZE, C), C principal components of the flow follow the FEATURES.
+    """
+
+    def __init__(self, rate: float, dimensions: int, flow_axes: Floats | None = None) -> None:
+        self._flow = None if flow_axes is None else (FlowDescriber(rate), flow_axes)
         spans = np.maximum(np.rint(_SPANS * rate), 1).astype(np.int32)
         self._steps = 0
         self._state = (
@@ -71,12 +76,17 @@ class Describer:
             np.full((LIMBS, len(_MEMORIES), 5, 3), np.nan),
         )
 
-    def __call__(self, poses: Floats) -> tuple[Floats, Flags]:
+    def __call__(self, poses: Floats, flow: Floats | None = None) -> tuple[Floats, Flags]:
         """poses (T, 16, 3) -> features (T, 4, FEATURES), and which limbs are visible (T, 4)."""
         features = np.empty((len(poses), LIMBS, FEATURES), np.float32)
         visible = np.empty((len(poses), LIMBS), np.bool_)
         _describe(poses, features, visible, self._steps, *self._state)
         self._steps += len(poses)
+        if self._flow:
+            assert flow is not None
+            describe, axes = self._flow
+            components = describe(poses, flow).swapaxes(0, 1) @ axes
+            features = np.concatenate([features, components.swapaxes(0, 1)], axis=2)
         return features, visible
 
 

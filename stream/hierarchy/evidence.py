@@ -10,28 +10,28 @@ import numpy as np
 
 from stream.core.arrays import Floats
 from stream.core.jit import affine, kernel
-from stream.hierarchy.descriptor import FEATURES, LIMBS
+from stream.hierarchy.descriptor import LIMBS
 
 
 class Networks(NamedTuple):
     """The weights of M networks. The last row of each matrix is its bias."""
 
-    encode: Floats  # (M, 2, FEATURES + 1, H): arms, legs
+    encode: Floats  # (M, 2, F + 1, H): arms, legs
     mix: Floats  # (M, 2, 4 H + 1, H): the limb itself, its opposite, its side, its diagonal
     judge: Floats  # (M, 4, H + 1, C): idle, then each action's phases; padded to whole vectors
 
     def beliefs(self, features: Floats) -> Floats:
-        """features (T, 4, FEATURES) -> the networks' mean probabilities (T, 4, C)."""
+        """features (T, 4, F) -> the networks' mean probabilities (T, 4, C)."""
         return _beliefs(features, *self)
 
     def only(self, member: int) -> "Networks":
         return Networks(*(layer[member : member + 1] for layer in self))
 
 
-def layer_shapes(hidden: int, classes: int) -> list[tuple[int, int, int]]:
+def layer_shapes(features: int, hidden: int, classes: int) -> list[tuple[int, int, int]]:
     """The shapes of one network's layers."""
     return [
-        (2, FEATURES + 1, hidden),
+        (2, features + 1, hidden),
         (2, LIMBS * hidden + 1, hidden),
         (LIMBS, hidden + 1, classes),
     ]

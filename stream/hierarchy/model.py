@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from stream.core.arrays import Doubles, Flags, Floats
+from stream.core.frame import Needs
 from stream.hierarchy.decoder import Energy
 from stream.hierarchy.descriptor import Describer
 from stream.hierarchy.energy import Observations, observe
@@ -41,11 +42,16 @@ class PoseModel:
     window: float  # seconds that an activity typically lasts
     durations: tuple[float, ...]  # seconds that each action typically lasts
     combinations: tuple[tuple[tuple[int, ...], ...], ...]  # each action's limbs, commonest first
+    flow_axes: Floats | None = None  # the PCA of the flow around the joints, if it is used
     projection: Floats
     networks: Networks
     energy: Energy
     calibration: Calibration
     provenance: Mapping[str, Any] = field(default_factory=dict)  # how it was trained
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(poses=True, pictures=self.flow_axes is not None)
 
 
 class Observer:
@@ -55,10 +61,10 @@ class Observer:
         self._model = model
         self._fading = float(np.exp(-1 / (_HISTORY_SECONDS * model.rate)))
         self._memory = np.zeros((2, model.energy.weights.order.shape[1] - 1), np.float32)
-        self.describe = Describer(model.rate, model.dimensions)
+        self.describe = Describer(model.rate, model.dimensions, model.flow_axes)
 
-    def __call__(self, poses: Floats) -> Observations:
-        features, visible = self.describe(poses)
+    def __call__(self, poses: Floats, flow: Floats | None = None) -> Observations:
+        features, visible = self.describe(poses, flow)
         return self.conclude(features, visible, self._model.networks.beliefs(features))
 
     def conclude(self, features: Floats, visible: Flags, beliefs: Floats) -> Observations:

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from stream.core.jit import aligned, padded
 from stream.core.model_file import Stored, require
 from stream.hierarchy.decoder import Energy
-from stream.hierarchy.descriptor import LIMBS, MOTION
+from stream.hierarchy.descriptor import FEATURES, LIMBS, MOTION
 from stream.hierarchy.energy import IDLE, Graph, Weights
 from stream.hierarchy.evidence import Networks, layer_shapes
+from stream.hierarchy.flow_descriptor import HOF_SIZE
 from stream.hierarchy.model import ACTION_CUES, ACTIVITY_CUES, Calibration, PoseModel
 
 _PLAIN_FIELDS = (
@@ -28,6 +29,8 @@ def pack(model: PoseModel) -> Stored:
         **model.energy.weights._asdict(),
         **model.calibration._asdict(),
     }
+    if model.flow_axes is not None:
+        arrays["flow_axes"] = model.flow_axes
     header = {name: getattr(model, name) for name in ("kind", *_PLAIN_FIELDS)}
     return Stored(header, arrays)
 
@@ -52,9 +55,13 @@ def unpack(name: str, stored: Stored) -> PoseModel:
     _check_actionlets(limb, action, phase, phases, combinations)
     graph = Graph.connect(limb, action, phase, phases)
 
+    flow_axes, features, projected = None, FEATURES, MOTION.stop
+    if "flow_axes" in arrays:
+        flow_axes = array("flow_axes", (LIMBS, HOF_SIZE, None))
+        features = projected = FEATURES + flow_axes.shape[2]
     size, poselets = padded(arrays["projection"].shape[2] or 1), arrays["eta"].shape[1] or 1
     members, hidden = len(arrays["encode"]), padded(arrays["encode"].shape[3])
-    layers = layer_shapes(hidden, padded(1 + len(actions) * phases))
+    layers = layer_shapes(features, hidden, padded(1 + len(actions) * phases))
     chains, remembered = padded(len(activities) + 1), len(actions) * (arrays["order"].shape[1] > 1)
     networks = map(array, Networks._fields, ((members, *each) for each in layers))
     weights = Weights(
@@ -77,7 +84,8 @@ def unpack(name: str, stored: Stored) -> PoseModel:
         window=window,
         durations=durations,
         combinations=combinations,
-        projection=array("projection", (LIMBS, MOTION.stop + 1, size)),
+        flow_axes=flow_axes,
+        projection=array("projection", (LIMBS, projected + 1, size)),
         networks=Networks._make(map(aligned, networks)),
         energy=Energy.of(graph, weights),
         calibration=Calibration(

@@ -11,13 +11,14 @@ from stream.core.arrays import Floats
 from stream.core.defaults import MIN_SCORE
 from stream.core.events import Detection, End
 from stream.core.skeleton import Track
-from stream.hierarchy.clock import MAX_GAP, resample_track
+from stream.hierarchy.clock import MAX_GAP, resample_flow, resample_track
 from stream.hierarchy.decoder import Decoding
 from stream.hierarchy.energy import Observations
 from stream.hierarchy.model import Observer, PoseModel
 from stream.online.actions import ActionReporter, Cut
 from stream.online.activity import Verdict
 from stream.online.context import Context, check_dimensions
+from stream.online.pictures import no_pictures
 from stream.online.timeline import Timeline
 
 _BATCH = 1024  # steps described at once
@@ -59,6 +60,8 @@ def annotate_tracks(
     for track in tracks:
         check_dimensions(models, track.joints.shape[2], source)
         for model in models:
+            if model.needs.pictures and track.flow is None:
+                raise no_pictures(model.name, source)
             context = Context(model, source, track.person, min_score, ids)
             activity, steps, ends = _annotate(track, context, now)
             actions += ends
@@ -71,7 +74,7 @@ def _annotate(track: Track, context: Context, now: float) -> tuple[str | None, i
     model, steps, ends = context.model, 0, []
     energies = np.zeros(model.energy.weights.alpha.shape[2])
     for origin, last_seen, poses in resample_track(track, model.rate, model.dimensions):
-        seen = observe_all(model, poses)
+        seen = observe_all(model, poses, resample_flow(track, origin, last_seen, model.rate))
         decoding = Decoding(model.energy, seen)
         energies, steps = energies + decoding.energies, steps + len(poses)
         path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
@@ -82,7 +85,8 @@ def _annotate(track: Track, context: Context, now: float) -> tuple[str | None, i
     return Verdict.of(energies, steps, model).label(model), steps, ends
 
 
-def observe_all(model: PoseModel, poses: Floats) -> Observations:
+def observe_all(model: PoseModel, poses: Floats, flow: Floats | None = None) -> Observations:
     observe = Observer(model)
-    batches = [observe(poses[start : start + _BATCH]) for start in range(0, len(poses), _BATCH)]
+    spans = (slice(start, start + _BATCH) for start in range(0, len(poses), _BATCH))
+    batches = [observe(poses[span], None if flow is None else flow[span]) for span in spans]
     return Observations(*map(np.concatenate, zip(*batches, strict=True)))

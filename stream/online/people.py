@@ -1,6 +1,7 @@
 """A pose model on a stream: a decoder for each person in view."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -8,18 +9,17 @@ import numpy as np
 from stream.core.arrays import Floats
 from stream.core.errors import InputError
 from stream.core.events import Event, Reason
-from stream.core.frame import Frame, Needs
-from stream.core.skeleton import JOINTS
+from stream.core.frame import Frame
+from stream.core.skeleton import JOINTS, Skeleton
 from stream.hierarchy.clock import MAX_GAP, Resampler, has_joints
 from stream.hierarchy.model import Observer, PoseModel
 from stream.online.actions import Cut
 from stream.online.context import Context, check_dimensions
 from stream.online.person import PersonDecoder
+from stream.online.pictures import check_joints_in_picture, flow_meter
 
 
 class PoseRecogniser:
-    needs = Needs(poses=True, pictures=False)
-
     def __init__(
         self,
         model: PoseModel,
@@ -31,10 +31,13 @@ class PoseRecogniser:
         self._model, self._ids, self._min_score = model, ids, min_score
         self._lag, self._window = lag, window or model.window
         self._people: dict[int, _Follower] = {}
-        self._now = 0.0
+        self._now, self.needs = 0.0, model.needs
+        self._flow = flow_meter(self.needs.pictures)
         self._compile_kernels()
 
     def check(self, frame: Frame, source: str) -> None:
+        if self._flow:
+            check_joints_in_picture(frame, self._model.name, source)
         seen = [each for each in frame.skeletons if has_joints(each.joints)]
         for skeleton in seen:
             check_dimensions([self._model], skeleton.joints.shape[1], source)
@@ -49,16 +52,18 @@ class PoseRecogniser:
         events: list[Event] = []
         for person in [p for p, each in self._people.items() if now - each.last_seen > MAX_GAP]:
             events += self._close(person, "person_lost")
+        flows = self._flow.push(frame) if self._flow else {}
         for skeleton in frame.skeletons:
             if has_joints(skeleton.joints):
                 person = int(skeleton.person)
                 if person not in self._people:
                     context = Context(self._model, source, person, self._min_score, self._ids)
                     self._people[person] = _Follower(context, now, self._lag, self._window)
-                events += self._people[person].push(now, skeleton.joints)
+                events += self._people[person].push(now, skeleton.joints, flows.get(person))
         return events
 
     def finish(self) -> list[Event]:
+        self._flow = flow_meter(self.needs.pictures)
         return [e for person in list(self._people) for e in self._close(person, "stream_ended")]
 
     def _close(self, person: int, reason: Reason) -> list[Event]:
@@ -67,10 +72,14 @@ class PoseRecogniser:
 
     def _compile_kernels(self) -> None:
         """Run every kernel once, so that no live frame waits for the compiler."""
-        joints = np.zeros((len(JOINTS), 3), np.float32)
-        joints.flags.writeable = False
-        has_joints(joints)
-        _Follower(Context(self._model, "", 0, 1.0, count()), 0.0, 0.0, 1.0).push(0.0, joints)
+        skeleton, flow = Skeleton(np.zeros((len(JOINTS), 3), np.float32)), None
+        has_joints(skeleton.joints)
+        if meter := flow_meter(self.needs.pictures):
+            placed = replace(skeleton, pixels=skeleton.joints[:, :2])
+            for time in (0.0, 0.1):
+                flow = meter.push(Frame(time, (placed,), np.zeros((64, 64), np.uint8)))[0]
+        follower = _Follower(Context(self._model, "", 0, 1.0, count()), 0.0, 0.0, 1.0)
+        follower.push(0.0, skeleton.joints, flow)
 
 
 class _Follower:
@@ -82,9 +91,10 @@ class _Follower:
         self.decoder = PersonDecoder(context, origin, lag, window)
         self.last_seen = origin
 
-    def push(self, time: float, joints: Floats) -> list[Event]:
+    def push(self, time: float, joints: Floats, flow: Floats | None) -> list[Event]:
         self.last_seen = time
         poses, events = self._clock.feed(time, joints), []
         for step in range(len(poses)):
-            events += self.decoder.push(self._observe(poses[step : step + 1]), time)
+            seen = self._observe(poses[step : step + 1], None if flow is None else flow[None])
+            events += self.decoder.push(seen, time)
         return events

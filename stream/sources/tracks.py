@@ -6,20 +6,38 @@ import numpy as np
 
 from stream.core.arrays import Floats
 from stream.core.frame import Frame
-from stream.core.skeleton import Track
+from stream.core.skeleton import Skeleton, Track
+from stream.online.pictures import flow_meter
 from stream.sources.pose_file import PoseFile
 
+Sightings = dict[float, tuple[Skeleton, Floats | None]]
 
-def collect_poses(frames: Iterable[Frame]) -> PoseFile:
-    """The frames as a pose file holds them. A track has the frames in which its person is seen."""
-    times = []
-    seen: dict[int, dict[float, Floats]] = {}
+
+def collect_poses(frames: Iterable[Frame], *, flow: bool = False) -> PoseFile:
+    """The frames as a pose file holds them. A track has the frames in which its person is seen.
+
+    With `flow`, that around the joints is measured too, for which frames need their pictures.
+    """
+    times, meter = [], flow_meter(flow)
+    seen: dict[int, Sightings] = {}
     for frame in frames:
         times.append(frame.time)
+        flows = meter.push(frame) if meter else {}
         for skeleton in frame.skeletons:
-            seen.setdefault(skeleton.person, {})[frame.time] = skeleton.joints
-    tracks = (
-        Track(np.array(list(poses)), np.array(list(poses.values())), person)
-        for person, poses in sorted(seen.items())
+            seen.setdefault(skeleton.person, {})[frame.time] = skeleton, flows.get(skeleton.person)
+    return PoseFile(np.array(times), tuple(_track(seen[person]) for person in sorted(seen)))
+
+
+def _track(sightings: Sightings) -> Track:
+    skeletons, flows = zip(*sightings.values(), strict=True)
+    return Track(
+        np.array(list(sightings)),
+        np.array([each.joints for each in skeletons]),
+        skeletons[0].person,
+        pixels=_stacked([each.pixels for each in skeletons]),
+        flow=_stacked(list(flows)),
     )
-    return PoseFile(np.array(times), tuple(tracks))
+
+
+def _stacked(arrays: list[Floats | None]) -> Floats | None:
+    return None if any(each is None for each in arrays) else np.array(arrays)

@@ -1,0 +1,64 @@
+"""Back from a recording's track to the pictures in which it was found."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from offline_train.parallel import each
+from offline_train.progress import Progress
+from offline_train.recording import Recording
+from stream.core.frame import Frame, Needs
+from stream.core.skeleton import Skeleton
+from stream.hierarchy.flow_descriptor import FLOW_SHAPE
+from stream.sources.opening import open_source
+
+log = logging.getLogger(__name__)
+
+
+def frames_of(recording: Recording, *, pictures: bool) -> Iterator[Frame]:
+    """The recording's person alone, as a source would give them; with pictures if there are any."""
+    track = recording.track
+    rows = {time: row for row, time in enumerate(track.times.tolist())}
+    if not pictures or track.pixels is None:
+        return (Frame(t, (Skeleton(track.joints[row], track.person),)) for t, row in rows.items())
+    joints, pixels = track.joints, track.pixels
+    return (
+        Frame(frame.time, (Skeleton(joints[row], track.person, pixels[row]),), frame.image)
+        for frame in open_source(recording.name, Needs(poses=False))
+        if (row := rows.get(frame.time)) is not None
+    )
+
+
+def with_flow(recording: Recording) -> Recording:
+    """The recording with the flow around its joints, unless it has no pictures."""
+    track = recording.track
+    if track.flow is not None or track.pixels is None:
+        return recording
+    from stream.hierarchy.joint_flow import JointFlow
+
+    meter, flow = JointFlow(), np.zeros((len(track.times), *FLOW_SHAPE), np.float32)
+    for frame in frames_of(recording, pictures=True):
+        if frame.image is None:
+            return recording
+        flow[track.times.searchsorted(frame.time)] = meter.push(frame)[track.person]
+    return replace(recording, track=replace(track, flow=flow))
+
+
+def flow_for_training(
+    recordings: Sequence[Recording], wanted: bool, progress: Progress
+) -> list[Recording]:
+    """The recordings, all with flow if that is wanted and possible, and otherwise all without."""
+    if wanted:
+        if all(one.track.pixels is not None or one.track.flow is not None for one in recordings):
+            recordings = list(each(with_flow, recordings, progress("Measuring flow")))
+        blind = next((one for one in recordings if one.track.flow is None), None)
+        if blind is None:
+            return list(recordings)
+        log.warning(
+            "%s: has no pictures, so joint_flow is left out and the model learns from poses alone; "
+            "to use it, list only videos, or recordings made with --pictures",
+            blind.name,
+        )
+    return [replace(one, track=replace(one.track, flow=None)) for one in recordings]
