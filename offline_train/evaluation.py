@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from offline_train.clip import Clip
+from offline_train.filming import filmed_frames, with_flow
 from offline_train.progress import Progress, silent
 from offline_train.recording import Recording
 from offline_train.scores import EventScores, score_events
@@ -55,12 +56,14 @@ def evaluate(
     engine, right, streams = Engine(model, lag=lag, min_score=min_score), [], []
     for each in recordings:
         if each.activity:
-            found = annotate_tracks([each.track], model, source=each.name).activity
+            track = with_flow(each).track if model.needs.pictures else each.track
+            found = annotate_tracks([track], model, source=each.name).activity
             right.append(found == each.activity)
         if each.intervals is not None:
             engine.source, times = each.name, each.track.times
             duration = float(times[-1] - times[0]) * len(times) / max(len(times) - 1, 1)
-            streams.append((each.intervals, replay(each.track, engine), duration))
+            events = _watch(each, engine) if model.needs.pictures else replay(each.track, engine)
+            streams.append((each.intervals, events, duration))
         tick(1 / len(recordings))
     accuracy = sum(right) / len(right) if right else None
     return Evaluation(len(recordings), accuracy, score_events(streams) if streams else None)
@@ -72,6 +75,10 @@ def replay(track: Track, engine: Engine) -> list[Event]:
     for time, joints in zip(track.times.tolist(), track.joints, strict=True):
         events += engine.push(Frame(time, (Skeleton(joints, track.person),)))
     return events + engine.finish()
+
+
+def _watch(recording: Recording, engine: Engine) -> list[Event]:
+    return [e for frame in filmed_frames(recording) for e in engine.push(frame)] + engine.finish()
 
 
 def _check_labels(recordings: Sequence[Recording | Clip], model: Model) -> None:

@@ -17,18 +17,16 @@ from stream.sources.opening import open_source
 log = logging.getLogger(__name__)
 
 
-def frames_of(recording: Recording, *, pictures: bool) -> Iterator[Frame]:
-    """The recording's person alone, as a source would give them; with pictures if there are any."""
+def filmed_frames(recording: Recording) -> Iterator[Frame]:
+    """The recording's person alone, in whatever pictures its file has."""
     track = recording.track
     rows = {time: row for row, time in enumerate(track.times.tolist())}
-    if not pictures or track.pixels is None:
-        return (Frame(t, (Skeleton(track.joints[row], track.person),)) for t, row in rows.items())
-    joints, pixels = track.joints, track.pixels
-    return (
-        Frame(frame.time, (Skeleton(joints[row], track.person, pixels[row]),), frame.image)
-        for frame in open_source(recording.name, Needs(poses=False))
-        if (row := rows.get(frame.time)) is not None
-    )
+    for frame in open_source(recording.name, Needs(poses=False)):
+        if (row := rows.get(frame.time)) is not None:
+            pixels = None if track.pixels is None else track.pixels[row]
+            yield Frame(
+                frame.time, (Skeleton(track.joints[row], track.person, pixels),), frame.image
+            )
 
 
 def with_flow(recording: Recording) -> Recording:
@@ -39,7 +37,7 @@ def with_flow(recording: Recording) -> Recording:
     from stream.hierarchy.joint_flow import JointFlow
 
     meter, flow = JointFlow(), np.zeros((len(track.times), *FLOW_SHAPE), np.float32)
-    for frame in frames_of(recording, pictures=True):
+    for frame in filmed_frames(recording):
         if frame.image is None:
             return recording
         flow[track.times.searchsorted(frame.time)] = meter.push(frame)[track.person]

@@ -92,6 +92,7 @@ def info(model: Model) -> dict[str, Any]:
     else:
         facts = {
             "dimensions": model.dimensions,
+            "needs_pictures": model.needs.pictures,
             "actions": {
                 action: ["+".join(PARTS[limb] for limb in limbs) for limbs in combinations]
                 for action, combinations in zip(model.actions, model.combinations, strict=True)

@@ -78,7 +78,7 @@ def actor_alone(poses: PoseFile) -> PoseFile:
     """
     axes = poses.tracks[0].joints.shape[2] if poses.tracks else 2
     joints = np.full((len(poses.times), len(JOINTS), axes), np.nan, np.float32)
-    seen = np.zeros(len(poses.times), dtype=bool)
+    pixels, seen = joints[..., :2].copy(), np.zeros(len(poses.times), dtype=bool)
     rival = 0
     for track in sorted(map(_while_seen, poses.tracks), key=lambda track: -len(track.times)):
         rows = np.searchsorted(poses.times, track.times)
@@ -86,14 +86,17 @@ def actor_alone(poses: PoseFile) -> PoseFile:
             rival = max(rival, len(rows))
         else:
             joints[rows], seen[rows] = track.joints, True
+            pixels[rows] = np.nan if track.pixels is None else track.pixels
     if rival > _RIVAL_SHARE * seen.sum():
         return poses
-    return PoseFile(poses.times, (Track(poses.times, joints),))
+    placed = all(track.pixels is not None for track in poses.tracks)
+    return PoseFile(poses.times, (Track(poses.times, joints, 0, pixels if placed else None),))
 
 
 def _while_seen(track: Track) -> Track:
     seen = np.isfinite(track.joints).any(axis=(1, 2))
-    return Track(track.times[seen], track.joints[seen], track.person)
+    pixels = None if track.pixels is None else track.pixels[seen]
+    return Track(track.times[seen], track.joints[seen], track.person, pixels)
 
 
 @cache
@@ -111,14 +114,18 @@ def _store(file: Path, poses: PoseFile) -> None:
     }
     for track in poses.tracks:
         arrays |= {f"times {track.person}": track.times, f"joints {track.person}": track.joints}
+        if track.pixels is not None:
+            arrays[f"pixels {track.person}"] = track.pixels
     with storing(file) as stored:
         np.savez(stored, **arrays)  # type: ignore[arg-type]
 
 
 def _load(file: Path) -> PoseFile:
     with file.open("rb") as stored, np.load(stored) as arrays:
-        people = arrays["people"].tolist()
-        tracks = tuple(Track(arrays[f"times {n}"], arrays[f"joints {n}"], n) for n in people)
+        tracks = tuple(
+            Track(arrays[f"times {n}"], arrays[f"joints {n}"], n, arrays.get(f"pixels {n}"))
+            for n in arrays["people"].tolist()
+        )
         poses = PoseFile(arrays["times"], tracks)
     with suppress(OSError):
         file.touch()

@@ -15,6 +15,7 @@ from stream.export.staging import writing
 from stream.export.tables import write_table
 from stream.models import Model
 from stream.online.annotation import Annotation, annotate_tracks
+from stream.online.pictures import check_joints_in_picture
 from stream.sources.opening import is_file, open_source
 from stream.sources.pose_file import SUFFIXES, read_pose_file
 from stream.sources.tracks import collect_poses
@@ -61,16 +62,22 @@ def survey_file(
 
             surveys.append(Survey(model, ids, min_score))
 
-    if _is_pose_file(path) and not surveys:
-        poses = read_pose_file(path)
-    else:
-        for frame in open_source(path.absolute(), Needs(bool(posed), pictures=bool(surveys))):
+    sighted = [model for model in posed if model.needs.pictures]
+    needs = Needs(poses=bool(posed), pictures=bool(surveys or sighted))
+
+    def surveyed() -> Iterator[Frame]:
+        for frame in open_source(path.absolute(), needs):
+            for model in sighted:
+                check_joints_in_picture(frame, model.name, source)
             for survey in surveys:
                 survey.check(frame, source)
-                events += survey.push(frame, source)
+                events.extend(survey.push(frame, source))
             frames.append(replace(frame, image=None))
-        events += [event for survey in surveys for event in survey.finish()]
-        poses = collect_poses(frames)
+            yield frame
+        events.extend(event for survey in surveys for event in survey.finish())
+
+    whole = _is_pose_file(path) and not needs.pictures
+    poses = read_pose_file(path) if whole else collect_poses(surveyed(), flow=bool(sighted))
     found = annotate_tracks(poses.tracks, *posed, source=source, min_score=min_score, ids=ids)
     detections = sorted((e for e in events if isinstance(e, Detection)), key=lambda e: e.start)
     annotation = replace(

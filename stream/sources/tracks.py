@@ -16,7 +16,7 @@ Sightings = dict[float, tuple[Skeleton, Floats | None]]
 def collect_poses(frames: Iterable[Frame], *, flow: bool = False) -> PoseFile:
     """The frames as a pose file holds them. A track has the frames in which its person is seen.
 
-    With `flow`, that around the joints is measured too, for which frames need their pictures.
+    With `flow`, the optical flow around the joints is measured too, in the frames' pictures.
     """
     times, meter = [], flow_meter(flow)
     seen: dict[int, Sightings] = {}
