@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stream.cli import demo, doctor, keys, live, offline
+from stream.cli import demo, doctor, keys, live, offline, record
 from stream.core.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     demo.demo,
     live.run,
     live.publish,
+    record.record,
     keys.keys,
     offline.train,
     offline.annotate,

@@ -1,29 +1,51 @@
 """The demo. It needs no camera, download or dataset."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from threading import Thread
 
 import stream
 from stream.cli.display import show_event
+from stream.cli.interrupts import held_interrupts
 from stream.cli.options import Json
+from stream.cli.page import Port, announce, new_viewer
 
 
-def demo(as_json: Json = False) -> None:
-    """Watch the bundled model recognise a synthetic stick figure, over the bus."""
-    print("Loading the bundled model. The first run also compiles.", file=sys.stderr)
-    engine = stream.Engine(stream.load_model("pose"))
-    print("A synthetic performer begins. The model was not trained on it.", file=sys.stderr)
-    for event in stream.run(perform_on_bus(speed=None if as_json else 1.0), engine):
-        show_event(event, as_json=as_json)
+def demo(as_json: Json = False, port: Port = 0) -> None:
+    """Watch the bundled model recognise a synthetic stick figure, in a browser."""
+    from stream.live import Runner
+
+    viewer = None if as_json else new_viewer(port)
+    with Runner(*filter(None, [viewer])) as runner:
+        print("Loading the bundled model. The first run also compiles.", file=sys.stderr)
+        engine = stream.Engine(stream.load_model("pose"))
+        print("A synthetic performer begins. The model was not trained on it.", file=sys.stderr)
+        if viewer:
+            announce(viewer)
+            print("The show repeats for as long as the page is open.", file=sys.stderr)
+        address = perform_on_bus(1.0, viewer.is_watched) if viewer else perform_on_bus(None)
+        streams = [(stream.open_source(address), engine)]
+        with held_interrupts() as interrupted, closing(runner.run(streams, interrupted)) as events:
+            for event in events:
+                show_event(event, as_json=as_json)
 
 
-def perform_on_bus(speed: float | None) -> str:
+def perform_on_bus(speed: float | None, encore: Callable[[], bool] = lambda: False) -> str:
     """Start publishing the performer's show, and return the address."""
     from stream.bus.address import free_address
+    from stream.bus.flow import Given, Mark
     from stream.sources.performer import SHOW, perform
     from stream.sources.pose_file import PoseFile
 
     track = perform(SHOW, seed=0, turn=0.5)  # at an angle, so that a viewer sees the blows
-    frames, address = PoseFile(track.times, (track,)).frames(), free_address()
-    Thread(target=lambda: stream.publish(frames, address, speed=speed), daemon=True).start()
+    show, address = PoseFile(track.times, (track,)), free_address()
+
+    def shows() -> Iterator["stream.Frame | Mark"]:
+        yield from show.frames()
+        while encore():
+            yield Mark.GAP
+            yield from show.frames()
+
+    Thread(target=lambda: stream.publish(Given(shows()), address, speed=speed), daemon=True).start()
     return address

@@ -10,7 +10,8 @@ from typer import Argument, Context, Option
 import stream
 from stream.cli.display import plain, show_event
 from stream.cli.interrupts import held_interrupts
-from stream.cli.options import Json, Lag, MinScore, Mirrored, Models
+from stream.cli.options import Json, Lag, MinScore, Mirrored, Models, parse_speed
+from stream.cli.page import Port
 from stream.cli.setup import Setup, SourceSetup, read_setup
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
@@ -40,6 +41,10 @@ def run(
     speed: Speed = "max",
     start: Start = 0.0,
     loop: Loop = False,
+    view: Annotated[
+        bool, Option("--view", help="Show the run in a browser. Files then play in real time.")
+    ] = False,
+    port: Port = 0,
     record: Annotated[
         Path | None, Option(help="Record the frames and events in this new MCAP file.")
     ] = None,
@@ -64,10 +69,12 @@ def run(
 
     setup = read_setup(config) if config else Setup()
     given = tuple(SourceSetup(source=each) for each in sources) or setup.sources
+    pace = parse_speed(speed)
     options = {
         "models": tuple(models), "lag": lag, "window": window, "min_score": min_score,
-        "speed": _pace(speed), "start": start, "loop": loop, "record": record, "pictures": pictures,
-        "publish": publish, "publish_key": publish_key,
+        "speed": "max" if pace is None else pace, "start": start, "loop": loop, "view": view,
+        "port": port, "record": record, "pictures": pictures, "publish": publish,
+        "publish_key": publish_key,
     }  # fmt: skip
     setup = replace(
         setup,
@@ -97,17 +104,10 @@ def publish(
     opened = stream.open_source(source, mirrored=mirrored, start=start, loop=loop, isolate=False)
     if isinstance(opened, FrameSubscriber):
         raise InputError(f"{opened.name}: is on the bus already; give it to `run` as it is")
-    stream.publish(opened, to, speed=_pace(speed), key=key)
+    stream.publish(opened, to, speed=parse_speed(speed), key=key)
 
 
 def _typed(context: Context, options: dict[str, Any]) -> dict[str, Any]:
     """Those of `options` that were on the command line."""
     origins = {name: context.get_parameter_source(name) for name in options}
     return {name: options[name] for name, how in origins.items() if how and how.name != "DEFAULT"}
-
-
-def _pace(speed: str) -> float | None:
-    try:
-        return None if speed.lower() == "max" else float(speed)
-    except ValueError:
-        raise InputError(f"--speed {speed}: give a number, such as 2, or max") from None

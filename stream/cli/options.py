@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from stream.core.errors import InputError
+
 MODEL = "pose"
 
 Models = Annotated[
@@ -26,3 +28,10 @@ Split = Annotated[str, Option(help="The column of recordings.csv that says train
 LabelMap = Annotated[
     Path | None, Option("--map", help="A from,to table that renames, merges or drops labels.")
 ]
+
+
+def parse_speed(speed: str) -> float | None:
+    try:
+        return None if speed.lower() == "max" else float(speed)
+    except ValueError:
+        raise InputError(f"--speed {speed}: give a number, such as 2, or max") from None

@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from stream.cli.options import MODEL
 from stream.core.defaults import LAG, MIN_SCORE
@@ -35,9 +35,11 @@ class Setup:
     lag: float = LAG
     window: float | None = None
     min_score: float = MIN_SCORE
-    speed: float | None = None
+    speed: float | Literal["max"] | None = None  # by default max, or 1 with `view`
     start: float = 0.0
     loop: bool = False
+    view: bool = False
+    port: int = 0
     publish: str | None = None
     publish_key: Path | None = None
     record: Path | None = None
@@ -52,8 +54,6 @@ def read_setup(path: Path) -> Setup:
         values = tomllib.loads(path.read_text("utf-8-sig"))
         if isinstance(sources := values.get("sources"), list):
             values["sources"] = [{"source": s} if isinstance(s, str) else s for s in sources]
-        if values.get("speed") == "max":
-            del values["speed"]
         return _placed(TypeAdapter(Setup).validate_python(values), path.parent)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give a TOML file") from None
@@ -63,7 +63,8 @@ def read_setup(path: Path) -> Setup:
         ) from None
     except ValidationError as error:  # its own text would quote the value, password and all
         first = error.errors()[0]
-        place = " ".join(str(each + 1 if isinstance(each, int) else each) for each in first["loc"])
+        steps = (each for each in first["loc"] if each != "float")  # a branch of a union
+        place = " ".join(str(each + 1 if isinstance(each, int) else each) for each in steps)
         problem = _PROBLEMS.get(first["type"], first["msg"])
         raise InputError(f"{path}: {place}: {problem}; see configs/robot.toml") from None
 

@@ -11,6 +11,7 @@ from typing import Self
 import stream
 from stream.bus import FeedPublisher
 from stream.bus.flow import Source
+from stream.cli.page import announce, new_viewer
 from stream.cli.setup import Setup, SourceSetup
 from stream.core.errors import InputError
 from stream.core.events import Event
@@ -35,9 +36,13 @@ class Station:
             raise InputError(f"{max(names, key=names.count)}: is given twice; give it once")
         if setup.pictures and not setup.record:
             raise InputError("--pictures says what to record; give --record FILE too")
+        if setup.port and not setup.view:
+            raise InputError("--port says where the page is served; give --view too")
 
         with ExitStack() as stack:
             self._runner = stack.enter_context(Runner(*observers))
+            if viewer := new_viewer(setup.port) if setup.view else None:
+                self._runner.attach(viewer)
             # Before the models, which are slow to load, so that a missing camera is named at once.
             now = setup.sources if together else setup.sources[:1]
             sources = [stack.enter_context(self._open(each)) for each in now]
@@ -46,6 +51,8 @@ class Station:
             self._streams = [(source, self._new_engine()) for source in sources]
             if setup.record:
                 self._runner.attach(self._recorder(setup.record, names))
+            if viewer:
+                announce(viewer)
             if setup.publish:
                 self._runner.attach(self._feed(setup.publish, wait=not together))
             self._stack = stack.pop_all()
@@ -72,12 +79,14 @@ class Station:
             yield from self._runner.run([(self._open(each), engine)], until)
 
     def _open(self, each: SourceSetup) -> Source:
-        setup = self._setup
+        setup, speed = self._setup, self._setup.speed
+        if speed is None and setup.view and is_file(each.source):
+            speed = 1.0  # flat out, it would be over before anyone saw it
         return open_source(
             each.source,
             mirrored=each.mirrored,
             key=each.key,
-            speed=setup.speed,
+            speed=None if speed == "max" else speed,
             start=setup.start,
             loop=setup.loop,
         )

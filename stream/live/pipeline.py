@@ -24,14 +24,20 @@ STUCK_AFTER = 2.0  # seconds of one recogniser on one frame
 
 class Pipeline:
     def __init__(
-        self, source: Source, engine: Engine, seats: Sequence[Seat], until: Callable[[], bool]
+        self,
+        source: Source,
+        engine: Engine | None,
+        seats: Sequence[Seat],
+        until: Callable[[], bool],
     ) -> None:
         self._source, self._engine, self._until = source, engine, until
         self._seats = seats
         self._watchers = [seat for seat in seats if seat.observer.needs != NOTHING]
-        engine.source = source.name
-        source.needs = union([engine.needs, *(seat.observer.needs for seat in seats)])
-        self._lanes = list(_lanes(engine))
+        source.needs = union(seat.observer.needs for seat in seats)
+        self._lanes: list[Lane] = []
+        if engine:  # without one, the frames only pass before the observers
+            engine.source, source.needs = source.name, union([engine.needs, source.needs])
+            self._lanes += _lanes(engine)
         self._workers: list[Worker] = []
         self._meter, self._ended = Meter(), False
         self._flow = source.flow()
@@ -39,7 +45,7 @@ class Pipeline:
 
     def needs_threads(self) -> bool:
         """Waits for the first frame, since only that tells whether a publisher is live."""
-        if len(self._lanes) > 1:
+        if len(self._lanes) != 1:
             return True
         self._items = chain(list(islice(self._items, 1)), self._items)
         return self._source.live
@@ -133,7 +139,8 @@ class Pipeline:
 
     def _admit(self, frame: Frame) -> float:
         """Check and show `frame`, and give the Unix time from which its lag counts."""
-        self._engine.admit(frame)
+        if self._engine:
+            self._engine.admit(frame)
         self._meter.tick()
         for seat in self._watchers:
             seat.show(self._source.name, frame, live=self._source.live)
@@ -151,7 +158,8 @@ class Pipeline:
         return events
 
     def _begin_afresh(self) -> None:
-        self._engine.finish()  # its recognisers have finished, so this only resets its clock
+        if self._engine:
+            self._engine.finish()  # its recognisers have finished, so this only resets its clock
         for seat in self._seats:
             seat.tell(seat.observer.on_gap, self._source.name)
 

@@ -43,9 +43,14 @@ class Runner:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        for seat in self._seats:
-            seat.leave(complete=error is None)
-        join_all([seat.worker for seat in self._seats])
+        self.close(complete=error is None)
+
+    def close(self, *, complete: bool) -> None:
+        """Let the observers catch up, and close them."""
+        seats, self._seats = self._seats, []
+        for seat in seats:
+            seat.leave(complete)
+        join_all([seat.worker for seat in seats])
 
     def attach(self, observer: Observer) -> None:
         """Add an observer, between calls of `run`."""
@@ -55,9 +60,11 @@ class Runner:
         return tuple(pipeline.health() for pipeline in self._pipelines)
 
     def run(
-        self, streams: Sequence[tuple[Source, Engine]], until: Callable[[], bool] = lambda: False
+        self,
+        streams: Sequence[tuple[Source, Engine | None]],
+        until: Callable[[], bool] = lambda: False,
     ) -> Generator[Event, None, None]:
-        """The events of `streams`, side by side, each with an engine of its own.
+        """The events of `streams`, side by side, each with an engine of its own, or none.
 
         When `until()` turns true or one stream fails, all of them end as if their sources had.
         """

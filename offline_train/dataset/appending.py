@@ -1,0 +1,182 @@
+"""Adding recordings to a dataset folder, which is whole and loadable after each change."""
+
+import csv
+import io
+import os
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from unicodedata import normalize
+
+from filelock import FileLock
+
+from offline_train.recording import Interval
+from stream.core.errors import InputError
+from stream.core.skeleton import Track
+from stream.sources.pose_file import write_pose_file
+from stream.sources.table import column_name, read_table
+
+_LISTING, _LABELS = "recordings.csv", "labels.csv"
+_REQUIRED = {_LISTING: ("file",), _LABELS: ("file", "label", "start", "end")}
+_LONGEST_NAME = 100
+_LOCK_WAIT = 30  # seconds
+
+Row = Mapping[str, str | float]
+
+
+def checked_name(text: str) -> str:
+    """A label or a subject as a table will give it back."""
+    name = normalize("NFC", text.strip())
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()) or name[0] in "=+-@":
+        raise InputError(
+            f"{text[:_LONGEST_NAME]!r} cannot be a name; give up to {_LONGEST_NAME} printable "
+            "characters, and begin with none of = + - @, which a spreadsheet takes for a formula"
+        )
+    return name
+
+
+class GrowingDataset:
+    """A folder that is made if need be. One that cannot be added to is refused at once."""
+
+    def __init__(self, folder: str | Path, subject: str | None = None) -> None:
+        self.folder, self._subject = Path(folder), checked_name(subject) if subject else ""
+        with self._changing():
+            listing, labels = (_Sheet(self.folder / name) for name in _REQUIRED)
+        if listing.files and not labels.path.exists():
+            raise InputError(
+                f"{self.folder}: has no {_LABELS}, and adding one would make its recordings idle; "
+                "record into another folder, and give both to `train`"
+            )
+        self.labels = sorted(set(labels.labels) - {""})
+
+    def add(self, track: Track, intervals: Sequence[Interval]) -> str:
+        """Save one person's poses as a train recording, and give the name of its file."""
+        with self._changing():
+            (self.folder / "poses").mkdir(exist_ok=True)
+            names = (f"poses/{time.strftime('%Y%m%d-%H%M%S')}_{n}.csv.gz" for n in count())
+            file = next(name for name in names if not (self.folder / name).exists())
+            path = self.folder / file
+            try:
+                write_pose_file(path, [track])
+                _sync(path)
+                listed = [{"file": file, "subject": self._subject}]
+                self._commit(file, {_LABELS: _label_rows(file, intervals), _LISTING: listed})
+            except (OSError, InputError):
+                path.unlink(missing_ok=True)
+                raise
+        return file
+
+    def relabel(self, file: str, intervals: Sequence[Interval]) -> None:
+        with self._changing():
+            self._commit(file, {_LABELS: _label_rows(file, intervals)})
+
+    def remove(self, file: str) -> None:
+        """Take back a file that `add` made."""
+        with self._changing():
+            self._commit(file, {_LISTING: [], _LABELS: []})
+            (self.folder / file).unlink(missing_ok=True)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / ".lock", timeout=_LOCK_WAIT):
+                yield
+        except OSError as error:
+            raise InputError(
+                f"{self.folder}: cannot be written ({error.strerror or 'it is locked'}); what it "
+                "held is intact, so check the path and the free space, and record the rest"
+            ) from None
+
+    def _commit(self, file: str, tables: Mapping[str, Sequence[Row]]) -> None:
+        """Give `file` these rows and no others.
+
+        Both tables are on the disk before either replaces its old self. They go in the order given,
+        so that a power cut between the two leaves labels without a recording, which loading
+        reports, and never a gesture without its label, which would pass for idle.
+        """
+        drafts = {self.folder / name: self.folder / f".{name}.partial" for name in tables}
+        try:
+            for path, draft in drafts.items():
+                draft.unlink(missing_ok=True)  # it could be a link to elsewhere
+                draft.write_bytes(_Sheet(path).edited(file, tables[path.name]))
+                _sync(draft)
+                if path.exists():
+                    shutil.copymode(path, draft)
+                    path.open("r+b").close()  # fails now if a spreadsheet has locked it
+            for path, draft in drafts.items():
+                draft.replace(path)
+        finally:
+            for draft in drafts.values():
+                draft.unlink(missing_ok=True)
+
+
+class _Sheet:
+    """A table that people may have edited. New rows follow its style; old ones stay as typed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, required = path, _REQUIRED[path.name]
+        self._lines = [",".join(required).encode() + b"\n"]
+        self._columns, self._header, self._delimiter, self._point = list(required), 0, ",", "."
+        self.files: dict[int, str] = {}  # by line, from 0
+        self.labels: list[str] = []
+        if not path.exists():
+            return
+        table = read_table(path, required, allow_short_rows=True)
+        self._lines, self._columns = path.read_bytes().splitlines(True), list(table.columns)
+        self.files = {n - 1: file for n, file in zip(table.lines, table.text("file"), strict=True)}
+        self.labels = table.text("label")
+        self._header, self._delimiter = next(
+            (index, mark)
+            for index, line in enumerate(self._lines)
+            for mark in ",;\t|"
+            if _names(line, mark)[: len(self._columns)] == self._columns
+        )
+        if any("," in cell for cell in table.text("start") + table.text("end")):
+            self._point = ","
+
+    def edited(self, file: str, rows: Sequence[Row]) -> bytes:
+        lines = [line for index, line in enumerate(self._lines) if self.files.get(index) != file]
+        header, mark = lines[self._header].decode(), self._delimiter
+        ending = "\r\n" if header.endswith("\r\n") else "\n"
+        used = dict.fromkeys(name for row in rows for name, cell in row.items() if cell != "")
+        if new := [name for name in used if name not in self._columns]:
+            header = mark.join([header.rstrip(f"\r\n {mark}"), *new]) + ending
+            lines[self._header] = header.encode()
+        text = io.StringIO()
+        if not lines[-1].endswith((b"\n", b"\r")):
+            text.write(ending)
+        csv.writer(text, delimiter=mark, lineterminator=ending).writerows(
+            [self._cell(row.get(name, "")) for name in self._columns + new] for row in rows
+        )
+        return b"".join(lines) + text.getvalue().encode()
+
+    def _cell(self, value: str | float) -> str:
+        return value if isinstance(value, str) else f"{value:.3f}".replace(".", self._point)
+
+
+def _names(line: bytes, delimiter: str) -> list[str]:
+    return [
+        column_name(each.strip().strip('"')) for each in line.decode("utf-8-sig").split(delimiter)
+    ]
+
+
+def _label_rows(file: str, intervals: Sequence[Interval]) -> list[Row]:
+    return [
+        {
+            "file": file,
+            "label": checked_name(each.label),
+            "start": each.start,
+            "end": each.end,
+            "parts": "+".join(each.parts),
+        }
+        for each in intervals
+    ]
+
+
+def _sync(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
