@@ -49,14 +49,15 @@ def flow_for_training(
 ) -> list[Recording]:
     """The recordings, all with flow if that is wanted and possible, and otherwise all without."""
     if wanted:
-        if all(one.track.pixels is not None or one.track.flow is not None for one in recordings):
+        blind = [one for one in recordings if one.track.pixels is None and one.track.flow is None]
+        if not blind:
             recordings = list(each(with_flow, recordings, progress("Measuring flow")))
-        blind = next((one for one in recordings if one.track.flow is None), None)
-        if blind is None:
+            blind = [one for one in recordings if one.track.flow is None]
+        if not blind:
             return list(recordings)
         log.warning(
             "%s: has no pictures, so joint_flow is left out and the model learns from poses alone; "
             "to use it, list only videos, or recordings made with --pictures",
-            blind.name,
+            blind[0].name,
         )
     return [replace(one, track=replace(one.track, flow=None)) for one in recordings]
