@@ -30,7 +30,8 @@ def train_pose(
     seed: int,
     progress: Progress,
 ) -> PoseModel:
-    recordings = flow_for_training(recordings, settings.joint_flow, progress)
+    with_flow = settings.joint_flow and settings.motion_components > 0
+    recordings = flow_for_training(recordings, with_flow, progress)
     rng, tick = np.random.default_rng(seed), progress("Finding poselets and limbs")
     material = prepare(recordings, settings, ignore_parts, rng)
     folds = assign_folds(material.takes, max(settings.evidence.networks, 1))
