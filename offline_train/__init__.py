@@ -5,6 +5,7 @@ print(offline_train.evaluate(offline_train.load_dataset("takes", "test"), model)
 """
 
 from offline_train.clip import Clip, LabelledTube
+from offline_train.cross_validation import cross_validate
 from offline_train.dataset import load_clips, load_dataset, read_label_map, write_dataset
 from offline_train.evaluation import evaluate
 from offline_train.recording import Interval, Recording
@@ -16,6 +17,7 @@ __all__ = [
     "Interval",
     "LabelledTube",
     "Recording",
+    "cross_validate",
     "evaluate",
     "load_clips",
     "load_dataset",

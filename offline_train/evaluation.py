@@ -3,25 +3,26 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from offline_train.clip import Clip
-from offline_train.filming import filmed_frames, with_flow
-from offline_train.progress import Progress, silent
+from offline_train.outcomes import Outcome
+from offline_train.progress import Progress, Tick, silent
 from offline_train.recording import Recording
-from offline_train.scores import EventScores, score_events
+from offline_train.replays import play, replay, replay_seconds, score_streams
+from offline_train.scores import EventScores
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
-from stream.core.events import Event
-from stream.core.frame import Frame
-from stream.core.skeleton import Skeleton, Track
+from stream.jobs import spread
 from stream.models import Model
-from stream.online.annotation import annotate_tracks
 from stream.online.context import check_options
-from stream.online.engine import Engine
 
 if TYPE_CHECKING:
     from offline_train.video.evaluation import VideoEvaluation
+
+__all__ = ["Evaluation", "Scores", "evaluate", "outcomes_of", "replay", "score_trials", "try_out"]
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,14 @@ class Evaluation:
         """The scores as `evaluate --json` prints them."""
         return asdict(self)
 
+    def main(self) -> dict[str, float]:
+        """The few scores by which models are compared."""
+        scores = {"accuracy": self.accuracy, "event F1": self.events.f1 if self.events else None}
+        return {name: value for name, value in scores.items() if value is not None}
+
+
+Scores: TypeAlias = "Evaluation | VideoEvaluation"
+
 
 def evaluate(
     recordings: Sequence[Any],
@@ -43,42 +52,52 @@ def evaluate(
     *,
     lag: float = LAG,
     min_score: float = MIN_SCORE,
+    report: str | Path | None = None,
     progress: Progress = silent,
-) -> "Evaluation | VideoEvaluation":
-    """Score a pose model on `load_dataset`'s recordings, or a video model on `load_clips`'s."""
+) -> Scores:
+    """Score a pose model on `load_dataset`'s recordings, or a video model on `load_clips`'s.
+
+    `report` names an HTML file for the details. It may replace only an earlier report.
+    """
     check_options([model], min_score)
     _check_labels(recordings, model)
-    tick = progress("Evaluating")
+    if report is not None:
+        from offline_train.report import check_destination, report_on_model
+
+        check_destination(Path(report))
+    trials = try_out(recordings, model, lag, min_score, progress("Evaluating"))
+    scores = score_trials(recordings, trials)
+    if report is not None:
+        report_on_model(Path(report), model, recordings, trials, scores, lag, min_score, progress)
+    return scores
+
+
+def try_out(
+    recordings: Sequence[Any], model: Model, lag: float, min_score: float, tick: Tick
+) -> list[Any]:
+    """A trial of the model on each: a `Replay` for a recording, a `Viewing` for a clip."""
     if model.kind == "video":
-        from offline_train.video.evaluation import evaluate_video
+        from offline_train.video.evaluation import view_all
 
-        return evaluate_video(recordings, model, min_score, tick)
-    engine, right, streams = Engine(model, lag=lag, min_score=min_score), [], []
-    for each in recordings:
-        if each.activity:
-            track = with_flow(each).track if model.needs.pictures else each.track
-            found = annotate_tracks([track], model, source=each.name).activity
-            right.append(found == each.activity)
-        if each.intervals is not None:
-            engine.source, times = each.name, each.track.times
-            duration = float(times[-1] - times[0]) * len(times) / max(len(times) - 1, 1)
-            events = _watch(each, engine) if model.needs.pictures else replay(each.track, engine)
-            streams.append((each.intervals, events, duration))
-        tick(1 / len(recordings))
-    accuracy = sum(right) / len(right) if right else None
-    return Evaluation(len(recordings), accuracy, score_events(streams) if streams else None)
+        return view_all(recordings, model, min_score, tick)
+    work = partial(play, model, lag, min_score)
+    return list(spread(work, recordings, tick, seconds=replay_seconds(recordings)))
 
 
-def replay(track: Track, engine: Engine) -> list[Event]:
-    """Every event that the engine sends for one person's track."""
-    events = []
-    for time, joints in zip(track.times.tolist(), track.joints, strict=True):
-        events += engine.push(Frame(time, (Skeleton(joints, track.person),)))
-    return events + engine.finish()
+def score_trials(recordings: Sequence[Any], trials: Sequence[Any]) -> Scores:
+    """Pool the trials, which may be of different models."""
+    if recordings and isinstance(recordings[0], Clip):
+        from offline_train.video.evaluation import score_viewings
+
+        return score_viewings(recordings, trials)
+    pairs = zip(recordings, trials, strict=True)
+    right = [trial.activity == each.activity for each, trial in pairs if each.activity]
+    events = score_streams(recordings, (trial.events for trial in trials))
+    return Evaluation(len(recordings), sum(right) / len(right) if right else None, events)
 
 
-def _watch(recording: Recording, engine: Engine) -> list[Event]:
-    return [e for frame in filmed_frames(recording) for e in engine.push(frame)] + engine.finish()
+def outcomes_of(recordings: Sequence[Any], trials: Sequence[Any]) -> list[Outcome]:
+    return [trial.outcome(each) for each, trial in zip(recordings, trials, strict=True)]
 
 
 def _check_labels(recordings: Sequence[Recording | Clip], model: Model) -> None:

@@ -1,4 +1,4 @@
-"""Work that is spread over the cores."""
+"""Fine-grained work on this process's threads. `stream.jobs` spreads whole files and folds."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -16,7 +16,7 @@ def each(
 ) -> Iterator[Result]:
     """The results in order. Together they are `share` of the stage that `tick` belongs to."""
     # Threads, since the kernels and OpenCV release the interpreter's lock.
-    pool = Parallel(-1, prefer="threads", return_as="generator")
+    pool = Parallel(-1, backend="threading", return_as="generator")
     for result in pool(map(delayed(work), items)):
         tick(share / len(items))
         yield result

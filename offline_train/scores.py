@@ -63,15 +63,23 @@ def match(truth: Sequence[Interval], ends: Sequence[End]) -> list[tuple[Interval
 
     Cancelled ends never match. The pairs are as many as can be, then as close as can be.
     """
-    gain = np.zeros((len(truth), len(ends)))
+    kept = [end for end in ends if end.reason != "cancelled"]
+    return [(truth[i], kept[j]) for i, j in pair_up(truth, kept)]
+
+
+def pair_up(
+    truth: Sequence[Interval], found: Sequence[Interval | End], *, any_label: bool = False
+) -> list[tuple[int, int]]:
+    """The indices of `match`'s pairs, whose labels may differ with `any_label`."""
+    gain = np.zeros((len(truth), len(found)))
     for i, interval in enumerate(truth):
-        for j, end in enumerate(ends):
-            if end.label == interval.label and end.reason != "cancelled":
-                iou = overlap(interval.start, interval.end, end.start, end.end)
+        for j, other in enumerate(found):
+            if any_label or other.label == interval.label:
+                iou = overlap(interval.start, interval.end, other.start, other.end)
                 if iou >= MIN_OVERLAP - _TOLERANCE:
                     gain[i, j] = len(truth) + iou  # one more pair outweighs any overlaps
     pairs = zip(*linear_sum_assignment(gain, maximize=True), strict=True)
-    return [(truth[i], ends[j]) for i, j in pairs if gain[i, j]]
+    return [(int(i), int(j)) for i, j in pairs if gain[i, j]]
 
 
 def score_events(

@@ -73,7 +73,9 @@ def annotate_files(
             annotations.append(annotation)
         for destination, draft in tables.items():
             with writing(destination):
-                write_table(draft, destination, zip((j.path for j in jobs), annotations, strict=True))
+                write_table(
+                    draft, destination, zip((j.path for j in jobs), annotations, strict=True)
+                )
             put_in_place(draft, destination)
     return annotations
 

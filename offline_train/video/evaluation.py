@@ -1,22 +1,26 @@
 """Scoring a video model on labelled clips, through the rolling detector."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
 from offline_train.clip import Clip
 from offline_train.detection_scores import (
+    MAIN_OVERLAP,
     AlarmScores,
     DetectionScores,
     localisation,
     score_alarms,
     score_detections,
 )
-from offline_train.parallel import each
+from offline_train.outcomes import Outcome
 from offline_train.progress import Tick
+from offline_train.recording import Interval
 from stream.core.arrays import Floats
 from stream.core.events import Detection, Event
+from stream.jobs import spread
 from stream.lastdpm.model import VideoModel
 from stream.online.survey import Survey
 from stream.online.tubes import Setting, TubeReporter
@@ -40,6 +44,14 @@ class VideoEvaluation:
         """The scores as `evaluate --json` prints them."""
         return asdict(self)
 
+    def main(self) -> dict[str, float]:
+        """The few scores by which models are compared."""
+        scores = {"accuracy": self.accuracy}
+        if self.detection:
+            scores[f"AUC at {MAIN_OVERLAP}"] = self.detection.auc[str(MAIN_OVERLAP)]
+            scores[f"mAP at {MAIN_OVERLAP}"] = self.detection.video_map[str(MAIN_OVERLAP)]
+        return {name: value for name, value in scores.items() if value is not None}
+
 
 class Viewing(NamedTuple):
     activity: str | None
@@ -47,6 +59,27 @@ class Viewing(NamedTuple):
     ranked: list[Detection]
     points: dict[int, Floats]
     times: list[float]
+    margins: tuple[tuple[str, float], ...] = ()  # of each activity
+
+    def outcome(self, clip: Clip) -> Outcome:
+        edges = [*self.times, self.times[-1] * len(self.times) / max(len(self.times) - 1, 1)]
+        tubes = [
+            Interval(tube.label, edges[tube.frames[0]], edges[tube.frames[-1] + 1])
+            for tube in clip.tubes or ()
+        ]
+        detections = [event for event in self.events if isinstance(event, Detection)]
+        unboxed = clip.tubes is None or (not tubes and clip.labels())
+        return Outcome(
+            name=str(clip.path),
+            subject=clip.subject,
+            start=0.0,
+            end=edges[-1],
+            activity=clip.activity,
+            guess=self.activity,
+            truth=clip.intervals if unboxed else tuple(tubes),
+            found=tuple(Interval(each.label, each.start, each.end) for each in detections),
+            margins=dict(self.margins),
+        )
 
 
 class _TwoThresholds(Survey):
@@ -62,13 +95,16 @@ def view(clip: Clip, model: VideoModel, min_score: float) -> Viewing:
     events += survey.finish()
     ranked = [e for e in events if isinstance(e, Detection) and e.id < 0]
     shown = [e for e in events if getattr(e, "id", 0) >= 0]
-    return Viewing(survey.activity(), shown, ranked, survey.points(), survey.times)
+    margins = tuple(zip(model.activities, survey.margins().tolist(), strict=True))
+    return Viewing(survey.activity(), shown, ranked, survey.points(), survey.times, margins)
 
 
-def evaluate_video(
+def view_all(
     clips: Sequence[Clip], model: VideoModel, min_score: float, tick: Tick
-) -> VideoEvaluation:
-    return score_viewings(clips, list(each(lambda clip: view(clip, model, min_score), clips, tick)))
+) -> list[Viewing]:
+    clips = [replace(clip, path=clip.path.absolute()) for clip in clips]
+    work = partial(view, model=model, min_score=min_score)
+    return list(spread(work, clips, tick, threads=True, shared=[clip.path for clip in clips]))
 
 
 def score_viewings(clips: Sequence[Clip], viewings: Sequence[Viewing]) -> VideoEvaluation:

@@ -17,7 +17,8 @@ from offline_train.video.bags import gather_bags
 from offline_train.video.boxes import fit_boxes, plain_boxes
 from offline_train.video.calibration import PRIOR, calibrate
 from offline_train.video.classifier import Classifier
-from offline_train.video.footage import footage_of, trim_cache
+from offline_train.video.features import extract_footage
+from offline_train.video.footage import trim_cache
 from offline_train.video.grammar import learn_layers
 from offline_train.video.latent_svm import learn_filters
 from offline_train.video.mining import EXAMPLES_PER_SLICE
@@ -52,8 +53,7 @@ def _load_takes(clips: Sequence[Clip], settings: VideoSettings, progress: Progre
             f"the training videos have {len(actions)} actions, and a model takes 1 to "
             f"{MAX_ACTIONS}; label some, or merge labels with --map"
         )
-    optics, sampling, tick = settings.optics, settings.sampling, progress("Following points")
-    footage = list(each(lambda clip: footage_of(clip.path, optics, sampling), clips, tick))
+    footage = extract_footage(clips, settings, progress("Following points"))
     trim_cache({one.file for one in footage})
     takes = cut_takes(clips, footage, actions)
     shown = {action for take in takes if take.run.tracks for action in take.labels()}

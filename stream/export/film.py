@@ -32,7 +32,7 @@ def write_film(
     frames: Sequence[Frame],
     pictures: Iterable[Bytes | None],
 ) -> None:
-    """`pictures` goes with `frames`, which hold the skeletons. `labels` are all that could occur."""
+    """`pictures` goes with `frames`, which hold the skeletons. `labels` are the models' own."""
     rest = iter(pictures)
     first = next(rest, None)
     scenes = _staged(frames) if first is None else _filmed(frames, first, rest)

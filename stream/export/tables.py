@@ -34,13 +34,14 @@ def relative_name(source: Path, destination: Path) -> str:
 def _labels(annotation: Annotation) -> Iterator[Row]:
     found: list[End | Detection] = [*annotation.actions, *annotation.detections]
     for each in sorted(found, key=lambda each: each.start):
-        who = ("+".join(each.parts), each.person) if isinstance(each, End) else (None, None)
+        who: Row = ("+".join(each.parts), each.person) if isinstance(each, End) else (None, None)
         yield each.label, round(each.start, 3), round(each.end, 3), *who, each.score, each.model
 
 
 def _boxes(annotation: Annotation) -> Iterator[Row]:
     for each in annotation.detections:
-        yield from ((each.label, each.id, *box, each.score, each.model) for box in each.boxes)
+        for frame, x, y, w, h in each.boxes:
+            yield each.label, each.id, frame, x, y, w, h, each.score, each.model
 
 
 def _inert(cell: str | float | None) -> str | float | None:

@@ -91,7 +91,7 @@ class Cluster:
     ) -> Generator[bytes, None, None]:
         """`run(work, item)` for each item, in order. `work` travels to each worker once."""
         from distributed import KilledWorker
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
 
         try:
             [sent] = self.client.scatter([work], broadcast=True, hash=False)

@@ -1,0 +1,77 @@
+"""A pose model on a labelled recording, through the code that users run."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from offline_train.outcomes import Outcome
+from offline_train.recording import Interval, Recording
+from offline_train.scores import EventScores, score_events
+from stream.core.events import End, Event
+from stream.core.frame import Frame
+from stream.core.skeleton import Skeleton, Track
+from stream.hierarchy.model import PoseModel
+from stream.online.annotation import annotate_tracks
+from stream.online.engine import Engine
+
+_SPEED = 500  # times real time, roughly, at which the engine follows one person
+
+
+class Replay(NamedTuple):
+    activity: str | None  # `annotate`'s
+    events: list[Event]  # the online engine's; for a recording with no intervals, its actions
+
+    def outcome(self, recording: Recording) -> Outcome:
+        ends = [e for e in self.events if isinstance(e, End) and e.reason != "cancelled"]
+        start = float(recording.track.times[0])
+        several = f", person {recording.track.person}" if recording.track.person else ""
+        return Outcome(
+            name=recording.name + several,
+            subject=recording.subject,
+            start=start,
+            end=start + duration(recording.track),
+            activity=recording.activity,
+            guess=self.activity,
+            truth=recording.intervals,
+            found=tuple(Interval(e.label, e.start, e.end, e.parts) for e in ends),
+        )
+
+
+def play(model: PoseModel, lag: float, min_score: float, recording: Recording) -> Replay:
+    """Only what the recording's labels can judge is computed."""
+    activity, events, name = None, list[Event](), recording.name
+    if recording.activity:
+        whole = annotate_tracks([recording.track], model, source=name, min_score=min_score)
+        activity, events = whole.activity, list(whole.actions)
+    if recording.intervals is not None:
+        events = replay(recording.track, Engine(model, source=name, lag=lag, min_score=min_score))
+    return Replay(activity, events)
+
+
+def replay(track: Track, engine: Engine) -> list[Event]:
+    """Every event that the engine sends for one person's track."""
+    events = []
+    for time, joints in zip(track.times.tolist(), track.joints, strict=True):
+        events += engine.push(Frame(time, (Skeleton(joints, track.person),)))
+    return events + engine.finish()
+
+
+def score_streams(
+    recordings: Sequence[Recording], events: Iterable[Sequence[Event]]
+) -> EventScores | None:
+    """Over the recordings that have intervals; None if there are none."""
+    streams = [
+        (each.intervals, own, duration(each.track))
+        for each, own in zip(recordings, events, strict=True)
+        if each.intervals is not None
+    ]
+    return score_events(streams) if streams else None
+
+
+def duration(track: Track) -> float:
+    times = track.times
+    return float(times[-1] - times[0]) * len(times) / max(len(times) - 1, 1)
+
+
+def replay_seconds(recordings: Iterable[Recording]) -> float:
+    """A guess at how long one core takes to replay them all."""
+    return sum(duration(each.track) for each in recordings) / _SPEED

@@ -1,0 +1,51 @@
+"""The command that studies whole files."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import stream
+from stream.cli.display import describe, plain, show_json
+from stream.cli.offline.shared import Scheduler
+from stream.cli.options import Json, MinScore, Models
+from stream.core.defaults import MIN_SCORE
+
+if TYPE_CHECKING:
+    from stream.online.annotation import Annotation
+
+_OUTPUT_HELP = (
+    "Also write a table (.csv), an ELAN file (.eaf) or a video (.mp4, .avi). {name} in it makes "
+    "one for each input. May be repeated."
+)
+
+
+def annotate(
+    files: Annotated[list[str], Argument(help="Pose files, videos or recordings.")],
+    models: Models,
+    outputs: Annotated[
+        list[str] | None, Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace outputs that exist, but never an input.")
+    ] = False,
+    min_score: MinScore = MIN_SCORE,
+    as_json: Json = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find the activity and the actions of whole files."""
+    loaded = [stream.load_model(path) for path in models]
+    with stream.cluster(scheduler):
+        stream.annotate_files(
+            files,
+            *loaded,
+            min_score=min_score,
+            outputs=outputs or (),
+            overwrite=overwrite,
+            show=(lambda annotation: show_json(annotation.to_dict())) if as_json else _show,
+        )
+
+
+def _show(annotation: "Annotation") -> None:
+    print(plain(f"{annotation.source}: {annotation.activity or 'no activity'}"))
+    for line in (*map(describe, annotation.actions), *map(describe, annotation.detections)):
+        print(f"  {line}")

@@ -1,0 +1,62 @@
+"""The commands that make a model and describe one."""
+
+import logging
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import stream
+from stream.cli.display import plain, progress_bars, show_fields, show_json
+from stream.cli.offline.shared import (
+    MODEL_HELP,
+    Config,
+    Datasets,
+    IgnoreParts,
+    ModelKind,
+    Scheduler,
+    load,
+)
+from stream.cli.options import MODEL, Json, LabelMap, Split
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    datasets: Datasets,
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    kind: ModelKind = "pose",
+    config: Config = None,
+    ignore_parts: IgnoreParts = False,
+    seed: int = 0,
+    split: Split = "split",
+    label_map: LabelMap = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Learn a model from the train rows of datasets."""
+    import offline_train
+    from offline_train.subjects import warn_of_shared_subjects
+    from stream.core.model_file import check_destination
+
+    check_destination(output)
+    settings = offline_train.load_settings(config)
+    with stream.cluster(scheduler):
+        if scheduler and kind == "pose":
+            log.warning("a pose model trains on this machine; --scheduler serves --kind video")
+        recordings = load(datasets, kind, "train", split, label_map)
+        for folder in datasets:
+            warn_of_shared_subjects(folder, split, split)
+        with progress_bars() as progress:
+            model = offline_train.train(
+                recordings, settings, ignore_parts=ignore_parts, seed=seed, progress=progress
+            )
+    data = {"datasets": [folder.resolve().name for folder in datasets], "split": split}
+    stream.save_model(replace(model, provenance={**data, **model.provenance}), output)
+    print(f"Wrote {output}, which knows {plain(', '.join(model.actions))}.", file=sys.stderr)
+
+
+def info(model: Annotated[str, Argument(help=MODEL_HELP)] = MODEL, as_json: Json = False) -> None:
+    """Show what a model knows and how it was trained."""
+    (show_json if as_json else show_fields)(stream.info(stream.load_model(model)))
