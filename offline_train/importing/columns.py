@@ -1,0 +1,207 @@
+"""Tables of joints: MediaPipe's and the Kinects'. No maker defines one, so spellings vary."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from offline_train.importing.headless import read_headless_table
+from offline_train.importing.hints import SECONDS, Hints
+from offline_train.importing.layouts import KINECT_V2, MEDIAPIPE, MEDIAPIPE_WORLD, Layout
+from offline_train.importing.sightings import gather, our_joints
+from stream.core.arrays import Doubles, Ints
+from stream.core.errors import InputError
+from stream.sources.pose_file import PoseFile
+from stream.sources.table import Table, read_table
+
+# These match names in lower case, less all but letters and digits.
+_FIELD = "(?P<field>[xyzvc]|vis|visibility|conf|confidence|score|state|trackingstate)"
+_JOINT = r"(?:pose)?(?:world)?(?:landmarks?|lm|keypoint|kp|joint|point|[lp](?=\d))?(?P<joint>{})"
+_JOINT_COLUMN = re.compile("(?:pose)?(?:landmark|lm|keypoint|joint)(?:id|idx|index|name|type)?")
+_PERSON_COLUMN = re.compile("(?:person|body|pose|track|tracking|user)(?:id|idx|index)|person|body")
+_FRAME_COLUMN = re.compile("frames?(?:id|idx|index|no|num|number|count)?")
+_TIME_COLUMN = re.compile("(?:device)?(?P<word>timestamp|time|t|(?=seconds))(?P<unit>[a-z]*)")
+_UNITS = {
+    **{unit: unit for unit in SECONDS},
+    **{"sec": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "usec": "us"},
+}
+
+# A Kinect v2 row without a header, by its width: whether ticks come first, and cells to a joint.
+KINECT_ROWS = {101: (True, 4), 100: (False, 4), 76: (True, 3), 75: (False, 3)}
+
+
+def read_columns(layout: Layout, files: Sequence[Path], hints: Hints) -> PoseFile:
+    """A table with a header, and a row for each pose or for each joint."""
+    (path,) = files
+    table = read_table(path, [])
+    if not table.rows:
+        raise InputError(f"{path}: a header but no rows; export it again")
+    who = _column(table, _PERSON_COLUMN)
+    people = _numbered(table.text(who)) if who else None
+    if (joint_column := _column(table, _JOINT_COLUMN)) and {"x", "y"} <= set(table.columns):
+        times = _times(table, layout, hints, people, one_row_a_frame=False)
+        rows, points = _stacked(table, layout, joint_column, times, people)
+        times, people = times[rows], None if people is None else people[rows]
+    else:
+        points, times = _side_by_side(table, layout), _times(table, layout, hints, people)
+    if layout is MEDIAPIPE and _is_centred_on_hips(points):
+        layout = MEDIAPIPE_WORLD
+    if layout.unit and np.isnan(points[..., 2]).all() and np.isfinite(points).any():
+        raise InputError(f"{path}: positions in space need a z for each joint; export that too")
+    return gather(path, times, our_joints(path, points, points[..., 3], layout, hints), people)
+
+
+def read_kinect_v2(files: Sequence[Path], hints: Hints) -> PoseFile:
+    (path,) = files
+    if (table := read_headless_table(path, KINECT_ROWS)) is None:
+        return read_columns(KINECT_V2, files, hints)
+    timed, width = KINECT_ROWS[len(table.columns)]
+    values = table.numbers(table.columns)
+    if timed:
+        times = _checked(table, "1", values[:, 0] * SECONDS[hints.time_unit or "ticks"], None)
+    else:
+        times = np.arange(len(values)) / hints.frame_rate(path)
+    points = values[:, int(timed) :].reshape(len(values), KINECT_V2.count, width)
+    states = points[..., 3] if width == 4 else None
+    return gather(path, times, our_joints(path, points, states, KINECT_V2, hints))
+
+
+def squeezed(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
+def _column(table: Table, pattern: re.Pattern[str]) -> str | None:
+    return next((name for name in table.columns if pattern.fullmatch(squeezed(name))), None)
+
+
+def _numbered(cells: list[str]) -> Doubles:
+    """People's own numbers, or new ones where they have names or numbers too long to keep."""
+    if all(re.fullmatch(r"(\d{1,9}([.,]0*)?)?", cell) for cell in set(cells)):
+        return np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
+    numbers = {cell: float(n) for n, cell in enumerate(dict.fromkeys(filter(None, cells)))}
+    return np.array([numbers.get(cell, np.nan) for cell in cells])
+
+
+def _joint_pattern(layout: Layout) -> str:
+    return _JOINT.format("|".join([r"\d{1,4}", *layout.numbers()]))
+
+
+def _joint_numbers(table: Table, layout: Layout, names: set[str]) -> dict[str, int]:
+    """The layout's number for those of these names and numerals that are its joints."""
+    numerals = {name: int(name) for name in names if name.isdigit()}
+    first = 0 if 0 in numerals.values() or layout.count not in numerals.values() else 1
+    numbers = layout.numbers() | {name: numeral - first for name, numeral in numerals.items()}
+    numbers = {name: numbers[name] for name in names if numbers[name] < layout.count}
+    if not numbers or max(numerals.values(), default=layout.count) < max(layout.order):
+        raise InputError(
+            f"{table.path}: this format's {layout.count} body joints are not in it; name or number "
+            "them, like left_wrist_x or x15, or give the right --format"
+        )
+    return numbers
+
+
+def _field(name: str) -> int:
+    return "xyz".index(name) if name in ("x", "y", "z") else 3
+
+
+def _side_by_side(table: Table, layout: Layout) -> Doubles:
+    """x, y, z and confidence (rows, count, 4), from a column for each."""
+    joint = _joint_pattern(layout)
+    spellings = re.compile(f"{joint}{_FIELD}"), re.compile(f"{_FIELD}{joint}")
+    found = {
+        column: match
+        for column in table.columns
+        for spelling in spellings
+        if (match := spelling.fullmatch(squeezed(column)))
+    }
+    # Beside picture coordinates, MediaPipe's world coordinates are only its guess at depth.
+    found = {column: match for column, match in found.items() if "world" not in column} or found
+    numbers = _joint_numbers(table, layout, {match["joint"] for match in found.values()})
+    places: dict[tuple[int, int], str] = {}
+    for column, match in found.items():
+        if (number := numbers.get(match["joint"])) in layout.order:
+            other = places.setdefault((number, _field(match["field"])), column)
+            if other != column:
+                raise InputError(f"{table.path}: columns {other} and {column} clash; delete one")
+    points = np.full((len(table.rows), layout.count, 4), np.nan)
+    joints, fields = np.array(list(places), int).reshape(-1, 2).T
+    points[:, joints, fields] = table.numbers(list(places.values()))
+    return points
+
+
+def _stacked(
+    table: Table, layout: Layout, column: str, times: Doubles, people: Doubles | None
+) -> tuple[Ints, Doubles]:
+    """Each pose's first row, and the poses (N, count, 4), from a row for each joint."""
+    cells, pattern = table.text(column), re.compile(_joint_pattern(layout))
+    names = {
+        cell: match["joint"]
+        for cell in set(cells)
+        if (match := pattern.fullmatch(squeezed(re.sub(r"[.,]0+$", "", cell))))
+    }
+    numbers = _joint_numbers(table, layout, set(names.values()))
+    joints = np.array([numbers.get(names.get(cell, ""), -1) for cell in cells])
+    keys = np.column_stack([times, np.zeros(len(times)) if people is None else people])
+    _, firsts, poses = np.unique(np.nan_to_num(keys), True, True, axis=0)
+    rows = np.flatnonzero(joints >= 0)
+    once = joints < 0
+    once[rows[np.unique(poses[rows] * layout.count + joints[rows], True)[1]]] = True
+    table.check(once, column, "comes twice in one frame; tell people apart in a person column")
+    fields = {_field(name): name for name in table.columns if re.fullmatch(_FIELD, squeezed(name))}
+    points = np.full((len(firsts), layout.count, 4), np.nan)
+    values = table.numbers(list(fields.values()))
+    points[poses[rows, None], joints[rows, None], list(fields)] = values[rows]
+    return firsts, points
+
+
+def _times(
+    table: Table,
+    layout: Layout,
+    hints: Hints,
+    people: Doubles | None,
+    *,
+    one_row_a_frame: bool = True,
+) -> Doubles:
+    frames, clocks = _column(table, _FRAME_COLUMN), {}
+    for name in table.columns:
+        match = _TIME_COLUMN.fullmatch(squeezed(name))
+        if match and (not match["unit"] or match["unit"] in _UNITS):
+            unstated = layout.time_unit or ("s" if match["word"] != "timestamp" else None)
+            clocks[name] = hints.time_unit or _UNITS.get(match["unit"], unstated)
+    if frames and (hints.fps or not clocks):
+        times = table.numbers([frames])[:, 0] / hints.frame_rate(table.path)
+        return _checked(table, frames, times, people)
+    for name, unit in clocks.items():
+        if unit:
+            return _checked(table, name, table.numbers([name])[:, 0] * SECONDS[unit], people)
+    if clocks:
+        raise InputError(
+            f"{table.path}, column {next(iter(clocks))}: has no unit; say it with --time-unit "
+            f"{'|'.join(SECONDS)}"
+        )
+    if people is not None or not one_row_a_frame:
+        raise InputError(f"{table.path}: nothing says which rows share a frame; add a frame column")
+    return np.arange(len(table.rows)) / hints.frame_rate(table.path)
+
+
+def _checked(table: Table, column: str, times: Doubles, people: Doubles | None) -> Doubles:
+    table.check(np.isfinite(times), column, "is no time or frame; fill it in or delete the row")
+    forwards = np.diff(times, prepend=-np.inf) >= 0
+    if people is not None:
+        forwards[1:] |= np.diff(people) != 0
+    table.check(forwards, column, "runs backwards; keep one recording in a file, in order")
+    steps = np.diff(np.unique(times))
+    if len(steps) >= 5 and not 0.002 < (period := np.median(steps)) < 1:
+        raise InputError(
+            f"{table.path}, column {column}: frames would be {period:.3g} s apart; give the right "
+            f"--fps, or --time-unit {'|'.join(SECONDS)}"
+        )
+    return times
+
+
+def _is_centred_on_hips(points: Doubles) -> bool:
+    """Whether these are MediaPipe's world landmarks, in metres."""
+    middles = np.abs(points[:, 23, :2] + points[:, 24, :2]).max(axis=1) / 2
+    middles = middles[(middles >= 0) & (points[:, 23, 0] != 0)]
+    return bool(middles.size and np.median(middles) < 0.02)

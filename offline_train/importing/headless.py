@@ -1,0 +1,37 @@
+"""Tables of numbers without a header, as sensors' sample programs write them."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from stream.sources.table import HEADER_WITHIN, MAX_COLUMNS, Table, cells_of, read_lines, with_rows
+
+_NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+|nan|inf)(e[-+]?\d+)?", re.IGNORECASE
+)
+
+
+def read_headless_table(path: Path, widths: Collection[int]) -> Table | None:
+    """Rows of numbers, in columns named from 1. None unless the first has one of `widths`."""
+    lines = read_lines(path)
+    if (shape := headless_shape(lines, widths)) is None:
+        return None
+    first, delimiter, width = shape
+    if delimiter == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    columns = tuple(str(n + 1) for n in range(width))
+    return with_rows(Table(path, columns, [], [], delimiter), lines, first, False)
+
+
+def headless_shape(lines: list[str], widths: Collection[int]) -> tuple[int, str, int] | None:
+    """The first row's index, delimiter and width. A title may come before it, but no header."""
+    for index, line in enumerate(lines[:HEADER_WITHIN]):
+        for mark in " ;\t|,":
+            cells = line.split(None, MAX_COLUMNS) if mark == " " else cells_of(line, mark)
+            while cells and not cells[-1].strip():
+                cells.pop()
+            if len(cells) in widths and all(_NUMBER.fullmatch(cell.strip()) for cell in cells):
+                return index, mark, len(cells)
+            if mark != " " and len(cells) >= min(widths):
+                return None
+    return None

@@ -1,0 +1,148 @@
+"""Writing what was imported: all of it or nothing, and over nothing."""
+
+import csv
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from offline_train.dataset import write_dataset
+from offline_train.importing.finding import Take
+from offline_train.importing.sheets import Sheet, Span
+from offline_train.importing.sightings import with_empty_frames
+from offline_train.recording import Interval, Recording
+from stream.core.errors import InputError
+from stream.export.staging import put_in_place, staging, writing
+from stream.export.tables import _inert
+from stream.sources.pose_file import PoseFile, write_pose_file
+
+_LISTING = ("file", "subject", "activity", "split")
+_LABELS = ("file", "label", "start", "end", "parts", "person")
+
+
+class Imported(NamedTuple):
+    """Without `poses`, the take is a video. Without `spans`, only its activity is known."""
+
+    take: Take
+    poses: PoseFile | None
+    spans: list[Span] | None
+
+
+def check_new(output: Path, *, is_folder: bool) -> None:
+    if os.path.lexists(output) and not (
+        is_folder and output.is_dir() and not any(output.iterdir())
+    ):
+        raise InputError(f"{output}: exists already, and is left as it is; choose a new name")
+    if not output.absolute().parent.is_dir():
+        raise InputError(f"{output}: the folder {output.parent} does not exist; make it first")
+
+
+def save_poses(output: Path, poses: PoseFile) -> str:
+    tracks = with_empty_frames(poses)
+    with _drafting(output) as draft:
+        write_pose_file(draft, tracks)
+    people = _count(len(poses.tracks), "person", "people")
+    frames, seconds = _count(len(poses.times), "frame"), poses.times[-1] - poses.times[0]
+    return f"{frames} over {seconds:.1f} s, {people} in {tracks[0].joints.shape[2]}D"
+
+
+def save_labels(output: Path, sheets: Sequence[tuple[Sheet, list[Span]]]) -> str:
+    if output.suffix.lower() != ".csv":
+        raise InputError(f"{output}: intervals are not compressed; end the name in .csv")
+    rows = [row for sheet, spans in sheets for row in _label_rows(sheet.file_name(), spans)]
+    with _drafting(output) as draft:
+        _append(draft, _LABELS, rows)
+    return _count(len(rows), "interval")
+
+
+def save_dataset(output: Path, imported: Sequence[Imported]) -> str:
+    check_new(output, is_folder=True)
+    is_ours = not output.exists()
+    try:
+        with writing(output):
+            output.mkdir(exist_ok=True)
+            with staging(output) as drafts:
+                _write(drafts, imported)
+                # The listing goes last, so that half a dataset never loads.
+                for name in ("poses", "videos", "labels.csv", "recordings.csv"):
+                    if (drafts / name).exists():
+                        (drafts / name).rename(output / name)
+    finally:
+        if is_ours:
+            with suppress(OSError):
+                output.rmdir()  # only if nothing arrived
+    labels = {span.label for each in imported for span in each.spans or ()}
+    labels |= {each.take.activity for each in imported if each.take.activity}
+    n_test = sum(each.take.side == "test" for each in imported)
+    return (
+        f"{_count(len(imported), 'recording')} ({n_test} to test), {_count(len(labels), 'label')}"
+    )
+
+
+def _write(folder: Path, imported: Sequence[Imported]) -> None:
+    sides: dict[str, list[Recording]] = {"train": [], "test": []}
+    videos = []
+    for number, (take, poses, spans) in enumerate(imported):
+        name = re.sub(r"\W+", "_", take.name)[:50]
+        activity = _text(take.activity) if take.activity else None
+        if poses is None:
+            file = f"videos/{number:04}_{name}{take.files[0].suffix}"
+            videos.append((file, take, activity, spans))
+            continue
+        for track in with_empty_frames(poses):
+            own = spans and [span for span in spans if span.person in (None, track.person)]
+            intervals = None if own is None else tuple(map(_interval, own))
+            recording = Recording(f"{number}/{name}", track, intervals, activity, take.subject)
+            sides[take.side].append(recording)
+    if any(sides.values()):
+        write_dataset(folder, sides["train"], sides["test"])
+    for file, take, activity, spans in videos:
+        (folder / "videos").mkdir(exist_ok=True)
+        shutil.copyfile(take.files[0], folder / file)
+        listed = {"file": file, "activity": activity, "split": take.side}
+        _append(folder / "recordings.csv", _LISTING, [listed])
+        if spans is not None:
+            _append(folder / "labels.csv", _LABELS, _label_rows(file, spans))
+
+
+@contextmanager
+def _drafting(output: Path) -> Iterator[Path]:
+    with staging(output.parent) as drafts, writing(output):
+        yield drafts / output.name
+        check_new(output, is_folder=False)
+        put_in_place(drafts / output.name, output)
+
+
+def _interval(span: Span) -> Interval:
+    return Interval(_text(span.label), round(span.start, 6), round(span.end, 6), span.parts)
+
+
+def _label_rows(file: str, spans: Iterable[Span]) -> Iterator[Mapping[str, object]]:
+    for span in spans:
+        each = _interval(span)
+        cells = _text(file), each.label, each.start, each.end, "+".join(each.parts), span.person
+        yield dict(zip(_LABELS, cells, strict=True))
+
+
+def _append(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Add rows under the table's own header. A new table gets `columns`."""
+    with path.open("a+", encoding="utf-8", newline="") as table:
+        table.seek(0)
+        header = next(csv.reader([table.readline()]))
+        writer = csv.DictWriter(table, header or columns, lineterminator="\n")
+        table.seek(0, os.SEEK_END)
+        if not header:
+            writer.writeheader()
+        writer.writerows(rows)
+
+
+def _text(name: str) -> str:
+    """On one line, in UTF-8, and no formula to a spreadsheet."""
+    return str(_inert(" ".join(name.split()).encode(errors="replace").decode()))
+
+
+def _count(number: int, one: str, several: str = "") -> str:
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
