@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from offline_train.pose.flat import views
 from offline_train.pose.takes import IGNORED
 from stream.core.arrays import Floats, Ints
+from stream.core.flat import views
 from stream.core.jit import kernel, padded
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.evidence import Networks, layer_shapes

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offline_train.pose.flat import views
 from offline_train.pose.lessons import Lesson
 from offline_train.pose.takes import Take, trailing
 from stream.core.arrays import Flags, Floats, Ints
+from stream.core.flat import views
 from stream.core.jit import kernel
 from stream.hierarchy.decoder import NEUTRAL, Decoding, Energy
 from stream.hierarchy.descriptor import LIMBS
