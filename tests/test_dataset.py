@@ -40,6 +40,7 @@ def dataset(tmp_path):
         lambda text: "\ufeffMy study\r\n" + text.replace("\n", "\r\n\r\n"),
         lambda text: re.sub(r"(\d)\.", r"\1,", text.replace(",", ";")),
         lambda text: text.replace(",", " \t "),
+        lambda text: text.replace("a.csv,1,", "a.csv,1.0,"),
         lambda text: text.replace("file,", "FILE,").replace("train", "Train"),
         lambda text: text.replace("right_arm+left_arm", '"Right Arm, LEFT_ARM"'),
         lambda text: text.replace("poses/", ".\\poses\\"),
@@ -141,6 +142,19 @@ def test_reading_a_label_map(tmp_path):
     path.write_text("from,to\nwave,hello\nwave,\n")
     with pytest.raises(InputError, match="line 3, column from: 'wave' is mapped differently"):
         read_label_map(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffFrom old to new\r\n\r\n FROM ; To \r\n;\r\nwave;hello\r\n",
+        "sep=;\nfrom;to\nwave;hello\n",
+        '"Why, briefly",from,to\nclearer,wave,hello\n',
+    ],
+)
+def test_a_label_map_loads_however_it_was_saved(tmp_path, text):
+    (tmp_path / "map.csv").write_bytes(text.encode())
+    assert read_label_map(tmp_path / "map.csv") == {"wave": "hello"}
 
 
 def test_a_map_renames_and_drops(dataset, caplog):

@@ -1,7 +1,6 @@
 """`boxes.csv`: where in the picture each action happens."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -108,7 +107,7 @@ def read_boxes(path: Path, listing: list[Entry]) -> BoxTable | None:
         "looks like a share of the picture; give x, y, w and h in pixels",
     )
     labels = table.text("label", required=True)
-    actors = [re.sub(r"[.,]0+$", "", cell) for cell in table.text("actor")]  # 1.0 is 1
+    actors = table.identities("actor")
 
     def keyframes(own: list[int]) -> Iterator[_Keyframes]:
         rows_of: dict[tuple[str, str], dict[float, int]] = {}  # by label and actor, then by frame

@@ -59,7 +59,7 @@ def read_listing(folder: Path, side: Side, split: str) -> list[Entry]:
         raise InputError(
             f"{table.path}: no {side} rows; list some files with '{side}' in the column {split}"
         )
-    rows = zip(files, sides, table.text("activity"), table.text("subject"), strict=True)
+    rows = zip(files, sides, table.text("activity"), table.identities("subject"), strict=True)
     return [Entry(table, row, *cells) for row, cells in enumerate(rows)]
 
 

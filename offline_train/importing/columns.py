@@ -38,7 +38,7 @@ def read_columns(layout: Layout, files: Sequence[Path], hints: Hints) -> PoseFil
     if not table.rows:
         raise InputError(f"{path}: a header but no rows; export it again")
     who = _column(table, _PERSON_COLUMN)
-    people = _numbered(table.text(who)) if who else None
+    people = _numbered(table.identities(who)) if who else None
     if (joint_column := _column(table, _JOINT_COLUMN)) and {"x", "y"} <= set(table.columns):
         times = _times(table, layout, hints, people, one_row_a_frame=False)
         rows, points = _stacked(table, layout, joint_column, times, people)
@@ -77,8 +77,8 @@ def _column(table: Table, pattern: re.Pattern[str]) -> str | None:
 
 def _numbered(cells: list[str]) -> Doubles:
     """People's own numbers, or new ones where they have names or numbers too long to keep."""
-    if all(re.fullmatch(r"(\d{1,9}([.,]0*)?)?", cell) for cell in set(cells)):
-        return np.array([float(cell.replace(",", ".") or "nan") for cell in cells])
+    if all(re.fullmatch(r"\d{0,9}", cell) for cell in set(cells)):
+        return np.array([float(cell or "nan") for cell in cells])
     numbers = {cell: float(n) for n, cell in enumerate(dict.fromkeys(filter(None, cells)))}
     return np.array([numbers.get(cell, np.nan) for cell in cells])
 
@@ -134,11 +134,9 @@ def _stacked(
     table: Table, layout: Layout, column: str, times: Doubles, people: Doubles | None
 ) -> tuple[Ints, Doubles]:
     """Each pose's first row, and the poses (N, count, 4), from a row for each joint."""
-    cells, pattern = table.text(column), re.compile(_joint_pattern(layout))
+    cells, pattern = table.identities(column), re.compile(_joint_pattern(layout))
     names = {
-        cell: match["joint"]
-        for cell in set(cells)
-        if (match := pattern.fullmatch(squeezed(re.sub(r"[.,]0+$", "", cell))))
+        cell: match["joint"] for cell in set(cells) if (match := pattern.fullmatch(squeezed(cell)))
     }
     numbers = _joint_numbers(table, layout, set(names.values()))
     joints = np.array([numbers.get(names.get(cell, ""), -1) for cell in cells])

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +54,9 @@ def import_files(
             f"{listed([*takes, *{sheet.path: 0 for sheet in sheets}])}; give only one, or name a "
             "folder with -o"
         )
-    ((poses, _),) = each(partial(_poses, hints=hints), takes, progress("Importing"))
+    tick = (progress if takes[0].format is FOOTAGE else silent)("Finding poses")
+    poses, _ = _poses(takes[0], hints)
+    tick(1)
     if not poses.tracks:
         log.warning("%s: shows nobody", takes[0])
     return saving.save_poses(output, poses)
@@ -90,6 +91,8 @@ def _import_dataset(
 
 
 def _check_tiers(sheets: list[Sheet], choices: Sequence[str]) -> None:
+    if sheets and not any(any(sheet.tiers.values()) for sheet in sheets):
+        raise InputError(f"{sheets[0].path}: has no intervals; mark when each action happens")
     for choice in choices:
         if not any(sheet.offers(choice) for sheet in sheets):
             known = listed({name: 0 for sheet in sheets for name in sheet.tiers if name})

@@ -4,7 +4,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -26,11 +26,12 @@ DATA_SUFFIXES = (*_JSON, *_TABLE, ".eaf")
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    """`signs` tests the start of a file's text, in lower case."""
+    """`signs` tests the start of a file's text, and `named` is in its name; both in lower case."""
 
     name: str
     suffixes: tuple[str, ...]
     signs: Callable[[str], bool]
+    named: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +97,7 @@ FORMATS: tuple[Format, ...] = (
         (".txt",),
         _rows_of(research_sets.MSR_WIDTH),
         research_sets.read_msr_action3d,
+        named="_skeleton",  # four numbers a line could as well be boxes
     ),
     PoseFormat(
         "utkinect",
@@ -108,7 +110,7 @@ FORMATS: tuple[Format, ...] = (
         "utkinect-labels", (".txt",), _has(r"^\s*s\d+_e\d+\s*$"), research_sets.read_utkinect_labels
     ),
     IntervalFormat("elan", (".eaf",), lambda _: True, read_elan),
-    IntervalFormat("boris", _TABLE, _has(r"\bsubject\b.*\bbehavior\b"), read_boris),
+    IntervalFormat("boris", _TABLE, _has(r"\bsubject\b", r"\bbehavior\b"), read_boris),
     IntervalFormat(
         "label-studio",
         _JSON,
@@ -138,10 +140,10 @@ def recognise(path: Path) -> Format | None:
         return FOOTAGE if is_footage(path) else None
     try:
         with gzip.open(path) if name.endswith(".gz") else path.open("rb") as file:
-            text = file.read(_HEAD).decode("utf-8-sig", "replace").lower()
+            text = file.read(_HEAD).decode("utf-8-sig", "replace").lower().replace("\r", "\n")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         return POSE_FILE  # whose reader explains
     if "\0" in text and not name.endswith(".eaf"):
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8")
     fitting = (known for known in FORMATS if name.endswith(known.suffixes))
-    return next((known for known in fitting if known.signs(text)), None)
+    return next((known for known in fitting if known.named in name and known.signs(text)), None)

@@ -16,6 +16,7 @@ from stream.core.arrays import Doubles
 from stream.core.errors import InputError
 from stream.sources.pose_file import PoseFile
 
+_LONGEST_NAME = 500
 _ENDING = r"(?: \(\d+\))?(?:_keypoints)?(?:\.[a-zA-Z]\w*)*$"  # a copy's mark, and suffixes
 _CLOCK = re.compile(rf"(\d{{4}}-\d\d-\d\d)[T _](\d\d)\D(\d\d)\D(\d\d(?:\.\d+)?){_ENDING}")
 _NUMBERED = re.compile(rf"(.*?)[ _.-]*(\d{{1,18}}){_ENDING}")
@@ -74,6 +75,8 @@ def _triples(values: Any) -> Doubles:
 
 def _times(path: Path, pictures: Sequence[str], hints: Hints) -> dict[str, float]:
     """The time of each picture, from the clock reading or the frame number in its name."""
+    if (longest := len(max(pictures, key=len))) > _LONGEST_NAME:
+        raise InputError(f"{path}: a picture's name has {longest:,} characters; export it again")
     times: dict[str, float] = {}
     series = series_of(pictures[0])
     for name in pictures:

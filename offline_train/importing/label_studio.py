@@ -19,16 +19,17 @@ Json = dict[str, Any]
 def read_label_studio(path: Path, hints: Hints) -> list[Sheet]:
     """A sheet for each task that somebody finished. Its tiers are the annotators."""
     document = read_json(path)
-    sheets: dict[str, Sheet] = {}
+    sheets: dict[tuple[object, str], Sheet] = {}
     for number, item in enumerate(document if isinstance(document, list) else [document], 1):
         place = f"{path}, task {number}"
         with expecting(place, "a Label Studio task with intervals"):
             task = item["task"] if isinstance(item.get("task"), dict) else item
             data = task.get("data", task)
             media = _media(data) or f"{path.stem} task {task.get('id', number)}"
+            key = task.get("id", number), media  # some exports repeat a task for each annotation
             rate = partial(_frame_rate, path, item, data, hints)
             for annotator, values in _annotations(item):
-                sheet = sheets.setdefault(media, Sheet(path, {media: 0}, {}, "annotator"))
+                sheet = sheets.setdefault(key, Sheet(path, {media: 0}, {}, "annotator"))
                 while annotator in sheet.tiers:  # a second attempt is no addition to the first
                     annotator += "+"
                 sheet.tiers[annotator] = [

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from offline_train.dataset import write_dataset
 from offline_train.importing.finding import Take
@@ -141,7 +142,8 @@ def _append(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, obje
 
 def _text(name: str) -> str:
     """On one line, in UTF-8, and no formula to a spreadsheet."""
-    return str(_inert(" ".join(name.split()).encode(errors="replace").decode()))
+    line = normalize("NFC", " ".join(name.split()))
+    return str(_inert(line.encode(errors="replace").decode()))
 
 
 def _count(number: int, one: str, several: str = "") -> str:

@@ -53,6 +53,10 @@ class Table:
             raise self.error(cells.index(""), column, "needs a value; fill it in or delete the row")
         return cells
 
+    def identities(self, column: str) -> list[str]:
+        """Names or numbers that tell things apart. A spreadsheet's 1.0 is 1."""
+        return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in self.text(column)]
+
     def numbers(self, columns: Sequence[str]) -> NDArray[np.float64]:
         """The given columns as an array (rows, columns), with NaN for an empty cell."""
         values = np.empty((len(self.rows), len(columns)))
