@@ -86,6 +86,13 @@ def test_dropped_frames_get_boxes_too(video_model):
     assert [box[0] for box in found.boxes] == list(range(100, 160))
 
 
+def test_a_long_gap_ends_a_tube_with_its_own_frames(video_model):
+    puppet = Puppet("hop", seed=71)
+    frames = chain(film([puppet], 2), film([], 0.1, origin=600))
+    (found,) = detections(watch(video_model, frames))
+    assert (found.start, found.end, found.time) == (0, 2, 600) and fit(found, puppet) > 0.55
+
+
 def flat(noise):
     rng = np.random.default_rng(0)
     images = (rng.normal(100, noise, (240, 320)).clip(0, 255).astype(np.uint8) for _ in range(90))

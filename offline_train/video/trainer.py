@@ -56,13 +56,16 @@ def _load_takes(clips: Sequence[Clip], settings: VideoSettings, progress: Progre
     footage = extract_footage(clips, settings, progress("Following points"))
     trim_cache({one.file for one in footage})
     takes = cut_takes(clips, footage, actions)
-    shown = {action for take in takes if take.run.tracks for action in take.labels()}
+    _check_shown(actions, {k for take in takes if take.run.tracks for k in take.labels()})
+    return takes + [replace(take, mirrored=True) for take in takes if settings.mirror]
+
+
+def _check_shown(actions: Sequence[str], shown: set[int]) -> None:
     if still := [label for action, label in enumerate(actions) if action not in shown]:
         raise InputError(
             f"nothing moves in the videos of {', '.join(map(repr, still))}; give clips of half a "
             "second or more in which somebody acts, or drop the label with --map"
         )
-    return takes + [replace(take, mirrored=True) for take in takes if settings.mirror]
 
 
 def _train(takes: list[Take], settings: VideoSettings, seed: int, progress: Progress) -> VideoModel:
@@ -82,6 +85,7 @@ def _train(takes: list[Take], settings: VideoSettings, seed: int, progress: Prog
     vocabulary = Vocabulary(book, mixture, coding.no_network(book.centre.size), layers, unembedded)
 
     clips, actors = gather_bags(takes, vocabulary, activities, progress("Learning classifiers"))
+    _check_shown(actions, {example.label for example in actors})
     embedding, fine = learn_embedding(actors, vocabulary.layer_bounds, settings.embedding)
     of_actions = Classifier(actors, len(actions), vocabulary.vector_size)
     of_activities = Classifier(clips, len(activities), vocabulary.vector_size)

@@ -21,15 +21,17 @@ class Reel:
         return self._frames[-1][0]
 
     def add(self, time: float, number: int | None) -> None:
-        following = self._frames[-1][1] + 1 if self._frames else 0
-        self._frames.append((time, following if number is None else number))
-        while self._frames[0][0] < time - MAX_TUBE - 4 * MEMORY:
-            self._frames.popleft()
+        frames = self._frames
+        # By the time before this one, since the tubes that a long gap ends still need their frames.
+        while frames and frames[0][0] < self.now - MAX_TUBE - 4 * MEMORY:
+            frames.popleft()
+        following = frames[-1][1] + 1 if frames else 0
+        frames.append((time, following if number is None else number))
 
     def between(self, start: float, end: float) -> tuple[list[int], Doubles, float]:
         """The numbers and times of the frames, dropped ones too, and when the last one is over."""
         times, numbers = np.array(self._frames).T
-        first, last = (int(np.abs(times - time).argmin()) for time in (start, end))
+        first, last = (int(np.abs(times - t).argmin()) for t in (start, max(start, end)))
         times, numbers = times[first : last + 1], numbers[first : last + 1]
         if (np.diff(numbers) > 0).all() and numbers[-1] - numbers[0] < _MOST_FRAMES:
             every = np.arange(numbers[0], numbers[-1] + 1)

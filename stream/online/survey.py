@@ -25,8 +25,10 @@ class Survey(VideoRecogniser):
         self._bag, self._tracks = Bag.empty(), 0
         self._paths: list[tuple[Doubles, Floats, Flags]] = []  # times, points, and whose they are
         self.times: list[float] = []
+        self._numbers: list[int] = []
 
     def push(self, frame: Frame, source: str) -> list[Event]:
+        self._numbers.append(len(self.times) if frame.number is None else frame.number)
         self.times.append(frame.time)
         return super().push(frame, source)
 
@@ -49,7 +51,7 @@ class Survey(VideoRecogniser):
             paths = paths[owners[:, actions.index(activity)]] if activity in actions else paths
             slack = (steps[1] - steps[0]) / 2
             for frame in range(*times.searchsorted([steps[0] - slack, steps[-1] + slack])):
-                found[frame].append(paths[:, np.abs(steps - times[frame]).argmin()])
+                found[self._numbers[frame]].append(paths[:, np.abs(steps - times[frame]).argmin()])
         joined = {frame: np.concatenate(points) for frame, points in sorted(found.items())}
         return {frame: points for frame, points in joined.items() if len(points)}
 
