@@ -64,7 +64,7 @@ class Coach(Teacher):
         self.error: InputError | None = None
 
     def is_done(self) -> bool:
-        return bool(self.error) or not (self._takes or self._idle > 0)
+        return super().is_done() or bool(self.error) or not (self._takes or self._idle > 0)
 
     def owed(self) -> int:
         """How many takes were given up or never reached."""

@@ -20,9 +20,10 @@ class Teacher(Observer):
     def __init__(self, notebook: Notebook) -> None:
         self._notebook = notebook
         self._frames: deque[Frame] = deque()
+        self._closed = False
 
     def is_done(self) -> bool:
-        return False
+        return self._closed
 
     def on_frame(self, source: str, frame: Frame) -> None:
         self._frames.append(Frame(frame.time, frame.skeletons))
@@ -33,6 +34,7 @@ class Teacher(Observer):
         self._frames.clear()
 
     def close(self, complete: bool) -> None:
+        self._closed = True
         self._notebook.close()
 
     def _tracks(self, start: float, end: float) -> dict[int, Track]:

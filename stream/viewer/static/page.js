@@ -45,8 +45,8 @@ function showPanel(element, panel, history, colour) {
   write(part(".source"), panel.source);
   write(part(".state"), STATES[state] ?? "");
   write(part(".rate"), Math.round(rate));
-  write(part(".lag"), Math.round(1000 * Math.max(0, ...recognisers.map((each) => each.lag))));
-  part(".lag").parentElement.hidden = !recognisers.length;
+  write(part(".lag"), Math.ceil(1000 * Math.max(0, ...recognisers.map((each) => each.lag))));
+  part(".lag").parentElement.hidden = part(".doing").hidden = !recognisers.length;
   write(part(".dropped"), dropped + Math.max(0, ...recognisers.map((each) => each.dropped)));
 }
 

@@ -85,9 +85,9 @@ export class Stage {
     const [leftShoulder, rightShoulder, leftHip, rightHip] = LIMB_ROOTS.map((root) => points[root]);
     const neck = middle(leftShoulder, rightShoulder) ?? points[NECK];
     const pelvis = middle(leftHip, rightHip) ?? points[PELVIS];
-    const seen = points.filter(Boolean);
-    const reach = Math.max(0, ...seen.map(([x, y]) => Math.hypot(x - seen[0][0], y - seen[0][1])));
-    const width = clamp(reach / 24, 3, this.#canvas.height / 30);
+    const bones = LIMB_ROOTS.flatMap((root) => [root, root + 1]).map((j) => points.slice(j, j + 2));
+    const longest = Math.max(...bones.map(([a, b]) => (a && b ? Math.hypot(a[0] - b[0], a[1] - b[1]) : 0)));
+    const width = clamp(longest / 6.5, 3, this.#canvas.height / 30);
 
     const trunk = [[leftShoulder, rightShoulder], [leftHip, rightHip], [points[HEAD], neck, pelvis]];
     for (const [style, thickness] of [[DARK, 1.4 * width], [IDLE, width]]) {

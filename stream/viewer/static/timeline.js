@@ -2,6 +2,8 @@
 
 import { PARTS, reconcile, spoken, write } from "./common.js";
 
+const LETTER = 0.036; // the share of a lane that one letter takes
+
 function timelinesOf({ people, spans, activities }) {
   const acts = spans.filter((span) => span.parts);
   const tubes = spans.filter((span) => !span.parts);
@@ -26,7 +28,8 @@ export function showTimelines(parent, panel, history, colour) {
     const [from, to] = [share(span.start), share(span.end ?? panel.now)];
     write(element, spoken(span.label));
     element.title = `${span.label}, ${Math.round(100 * span.score)}%`;
-    element.classList.toggle("narrow", to - from < 0.12);
+    const length = ((span.end ?? panel.now) - span.start) / history;
+    element.classList.toggle("narrow", length < LETTER * Math.min(span.label.length, 5));
     Object.assign(element.style, {
       left: `${100 * from}%`,
       width: `${100 * (to - from)}%`,
