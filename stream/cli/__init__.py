@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from stream.cli import demo, doctor, keys, live, offline, record
+from stream.cli import demo, doctor, importing, keys, live, offline, record
 from stream.core.errors import InputError
 
 app = typer.Typer(
@@ -25,10 +25,12 @@ for command in (
     offline.train,
     offline.annotate,
     offline.evaluate,
+    offline.crossval,
     offline.info,
     doctor.doctor,
 ):
     app.command()(command)
+app.command("import")(importing.import_)
 
 
 def main() -> None:
