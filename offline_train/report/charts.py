@@ -10,7 +10,7 @@ from offline_train.report.markup import Child, polyline, svg, tag
 
 BLUE, ORANGE, GREEN = "#2563eb", "#ea7317", "#0f9d76"
 _WIDTH, _HEIGHT = 500, 300
-_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 484, 10, 256
+_LEFT, _RIGHT, _TOP, _BOTTOM = 52, 472, 10, 256
 
 
 class Axis(NamedTuple):
@@ -18,9 +18,10 @@ class Axis(NamedTuple):
     ticks: Mapping[float, str]  # the first and the last are its ends
 
     @classmethod
-    def up_to(cls, title: str, most: float) -> "Axis":
-        step = round_step(max(most, 1e-3) / 6)
-        ticks = (step * index for index in range(max(math.ceil(most / step - 1e-9), 1) + 1))
+    def up_to(cls, title: str, most: float, least: float = 0.0) -> "Axis":
+        step = round_step(max(most - least, 1e-3) / 6)
+        first, last = math.floor(least / step), math.ceil(most / step - 1e-9)
+        ticks = (step * index for index in range(first, max(last, first + 1) + 1))
         return cls(title, {tick: f"{tick:g}" for tick in ticks})
 
     def place(self, value: float, first: float, last: float) -> float:

@@ -56,7 +56,7 @@ def folded(shown: int, noun: str, items: Sequence[Element], style: str) -> list[
 
 
 def palette_of(labels: Iterable[str]) -> Palette:
-    return {label: f"#{bytes(rgb).hex()}" for label, rgb in colours(labels, 0.6).items()}
+    return {label: f"#{bytes(rgb).hex()}" for label, rgb in colours(labels, 0.66).items()}
 
 
 def chip(label: str, palette: Palette) -> Element:

@@ -26,7 +26,7 @@ from stream.online.annotation import observe_all
 from stream.online.engine import Engine
 
 _LAGS = 0.0, 0.2, 0.4, 0.8, 1.6, math.inf
-_MIN_SCORES = 0.05, 0.15, 0.3, 0.5, 0.7, 0.9
+_MIN_SCORES = 0.1, 0.3, 0.5, 0.7, 0.9
 
 Point = tuple[float, float]  # a lag and a minimum score
 
@@ -63,7 +63,9 @@ def against_lag(
     scores = [found for run in runs if (found := score_streams(recordings, run))]
 
     def chart(title: str, unit: str, most: float, lines: list[Line]) -> Element:
-        return line_chart(title, x, Axis.up_to(unit, most), [e._replace(dots=True) for e in lines])
+        least = min((value for line in lines for _, value in line.points), default=0)
+        y = Axis.up_to(unit, most, 0 if unit == "seconds" else max(least - 0.05, 0))
+        return line_chart(title, x, y, [line._replace(dots=True) for line in lines])
 
     if not scores:
         right = [

@@ -40,10 +40,10 @@ class Sighting(NamedTuple):
 def sightings(
     model: PoseModel, poses: Floats, descriptors: Floats, visible: Flags, path: Ints
 ) -> Iterator[Sighting]:
-    garbage, back = model.energy.weights.eta.shape[1] - 1, np.rint(_TRAIL * model.rate).astype(int)
+    back = np.rint(_TRAIL * model.rate).astype(int)
     for limb in range(len(PARTS)):
-        poselets = np.where(visible[:, limb], path[:, limb, POSELET], garbage)
-        for poselet in set(poselets.tolist()) - {garbage}:
+        poselets = np.where(visible[:, limb], path[:, limb, POSELET], -1)
+        for poselet in set(poselets.tolist()) - {-1}:
             steps = np.flatnonzero(poselets == poselet)
             own = descriptors[steps, limb, :-1]
             mean = own.mean(axis=0)
@@ -57,13 +57,16 @@ def gallery(model: PoseModel, seen: Iterable[Sighting], palette: Palette) -> Ele
     groups: dict[tuple[int, int], list[Sighting]] = {}
     for each in seen:
         groups.setdefault((each.limb, each.poselet), []).append(each)
-    parts, learned = [], model.energy.weights.eta.shape[1] - 1
+    parts, learned = list[Element](), model.energy.weights.eta.shape[1] - 1
     for limb, name in enumerate(PARTS):
+        steps = sum(e.actions.total() for key in groups if key[0] == limb for e in groups[key])
+        garbage = sum(each.actions.total() for each in groups.pop((limb, learned), ()))
         cards = [
             _card(model, own, palette) for key, own in sorted(groups.items()) if key[0] == limb
         ]
         cards.sort(key=lambda card: -card[0])
         title = f"{name.replace('_', ' ').capitalize()}: {len(cards)} of {learned} occur"
+        title += f", and the garbage collector takes {garbage / steps:.0%}" if garbage else ""
         parts += [tag("h3", title), *folded(_SHOWN, "poselets", [c for _, c in cards], "cards")]
     about = (
         "A poselet is one limb's posture and motion. Each is shown at a typical moment of these "

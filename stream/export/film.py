@@ -40,6 +40,7 @@ def write_film(
     rate, repeats = _pace(np.array([frame.time for frame in frames]))
     painter = Painter(annotation, labels, height)
     codec = cv2.VideoWriter.fourcc(*CODECS[draft.suffix])
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     writer = cv2.VideoWriter(str(draft), cv2.CAP_FFMPEG, codec, rate, (width, height))
     try:
         for index, (frame, (picture, people)) in enumerate(zip(frames, scenes, strict=False)):
@@ -49,7 +50,7 @@ def write_film(
                 writer.write(picture)
     finally:
         writer.release()
-    try:  # OpenCV's writer keeps quiet about a full disk
+    try:  # OpenCV's writer raises nothing on a full disk
         whole = probe_video(draft).frames == repeats.sum()
     except InputError:
         whole = False

@@ -14,6 +14,7 @@ from stream.export.look import LIMB_JOINTS, TRUNK_BONES, Colour, centred, colour
 from stream.online.annotation import Annotation
 
 _IDLE, _INK, _PAPER = (190, 190, 190), (24, 20, 18), (245, 245, 245)
+_WEIGHT = 500
 _FAR = 1 << 14  # pixels; OpenCV refuses points much further out
 
 
@@ -72,10 +73,11 @@ class Painter:
     def _tag(self, picture: Bytes, text: str, left: int, bottom: int, colour: Colour) -> None:
         """Dark text on a plate, moved into the picture if need be."""
         text = "".join(filter(str.isprintable, text))
+        font = self._font, self._size, _WEIGHT
         margin, height = self._size // 3, self._size * 3 // 2
-        width = cv2.getTextSize((0, 0), text, (0, 0), self._font, self._size)[2] + 2 * margin
+        width = cv2.getTextSize((0, 0), text, (0, 0), *font)[2] + 2 * margin
         left = max(min(left, picture.shape[1] - width), 0)
         bottom = min(max(bottom, height), len(picture))
         cv2.rectangle(picture, (left, bottom - height), (left + width, bottom), colour, -1)
         baseline = left + margin, bottom - self._size * 2 // 5
-        cv2.putText(picture, text, baseline, _INK, self._font, self._size)
+        cv2.putText(picture, text, baseline, _INK, *font)

@@ -16,6 +16,8 @@ from stream.sources.extras import require
 
 _PATIENCE = 5  # seconds, for the scheduler and then for its first worker
 _PACKAGES = "actionstream", "numba", "numpy", "opencv-python-headless", "scikit-learn", "scipy"
+_OURS = "stream", "offline_train"
+_EXAMPLE = "tcp://127.0.0.1:8786"
 _SAMPLE_BYTES = 1 << 16
 
 current: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
@@ -28,16 +30,15 @@ def cluster(scheduler: str | None) -> Iterator[None]:
         yield
         return
     name = public_name(scheduler)
+    if not scheduler.rpartition(":")[2].isdecimal() or ":" not in scheduler:
+        raise InputError(f"--scheduler {name}: needs a host and a port, as in {_EXAMPLE}")
+    distributed = require("distributed", extra="cluster")
     try:
-        client = require("distributed", extra="cluster").Client(
-            scheduler, timeout=_PATIENCE, set_as_default=False
-        )
-    except InputError:
-        raise
+        client = distributed.Client(scheduler, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
             f"--scheduler {name}: no Dask scheduler answers there; start one with `dask "
-            "scheduler`, and give the address that it prints, such as tcp://127.0.0.1:8786"
+            f"scheduler`, and give the address that it prints, such as {_EXAMPLE}"
         ) from None
     with client:
         connected = Cluster(name, client)
@@ -73,6 +74,10 @@ class Cluster:
                 if found != version(package):
                     theirs = found if isinstance(found, str) else "missing"
                     raise _unlike(worker, package, theirs, version(package))
+        ours = _code_digest()  # checkouts of different days have one version number
+        for worker, found in self.client.run(_code_digest).items():
+            if found != ours:
+                raise _unlike(worker, "digest of actionstream's code", found, ours)
 
     def check_paths(self, paths: Sequence[Path]) -> None:
         """Refuse a file or folder of this machine's that some worker does not see."""
@@ -108,8 +113,16 @@ class Cluster:
 def _unlike(worker: str, what: str, theirs: str, ours: str) -> InputError:
     return InputError(
         f"the worker {worker}: its {what} is {theirs}, but this machine's is {ours}; install the "
-        "same environment everywhere, with `uv sync --locked --extra cluster`"
+        "same code and packages everywhere, with `uv sync --locked --extra cluster`"
     )
+
+
+def _code_digest() -> str:
+    root, digest = Path(__file__).parents[2], hashlib.sha256()
+    files = (file for package in _OURS for file in (root / package).rglob("*.py"))
+    for file in sorted(files, key=Path.as_posix):
+        digest.update(file.read_text("utf-8").encode())
+    return digest.hexdigest()[:12]
 
 
 def _glimpse(paths: Sequence[Path]) -> list[str | None]:

@@ -37,6 +37,7 @@ def train(
 ) -> None:
     """Learn a model from the train rows of datasets."""
     import offline_train
+    from offline_train.held_out import HeldOut
     from offline_train.subjects import warn_of_shared_subjects
     from stream.core.model_file import check_destination
 
@@ -55,6 +56,8 @@ def train(
     data = {"datasets": [folder.resolve().name for folder in datasets], "split": split}
     stream.save_model(replace(model, provenance={**data, **model.provenance}), output)
     print(f"Wrote {output}, which knows {plain(', '.join(model.actions))}.", file=sys.stderr)
+    for line in HeldOut.from_dict(model.provenance["held_out"]).lines():
+        print(plain(line), file=sys.stderr)
 
 
 def info(model: Annotated[str, Argument(help=MODEL_HELP)] = MODEL, as_json: Json = False) -> None:
