@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 from threadpoolctl import threadpool_limits
 
 from offline_train.clip import Clip
+from offline_train.held_out import HeldOut, Outcome
 from offline_train.progress import Progress, silent
 from offline_train.recording import Recording
 from offline_train.settings import Settings, load_settings
@@ -19,6 +20,8 @@ from stream.models import Model
 
 if TYPE_CHECKING:
     from stream.lastdpm.model import VideoModel
+
+_Trainer = Callable[..., tuple[Model, list[Outcome]]]
 
 
 class _Options(TypedDict, total=False):
@@ -45,6 +48,7 @@ def train(
 ) -> Model:
     """Learn a pose model from `load_dataset`'s recordings, or a video model from `load_clips`'s.
 
+    Its `provenance["held_out"]` has held-out scores, and advice on actions that need more takes.
     On one kind of machine, the same seed gives the same model.
     """
     if seed < 0:
@@ -54,22 +58,23 @@ def train(
     if recordings and isinstance(recordings[0], Clip):
         from offline_train.video.trainer import train_video
 
-        learn: Callable[..., Model] = partial(train_video, recordings, settings.video)
+        learn: _Trainer = partial(train_video, recordings, settings.video)
     else:
         from offline_train.pose.trainer import train_pose
 
         learn = partial(train_pose, recordings, settings.pose, ignore_parts=ignore_parts)
     # Threads of our own do the work side by side; a library's would make sums unrepeatable.
     with threadpool_limits(1):
-        model = learn(seed=seed, progress=progress)
-    examples = Counter(label for each in recordings for label in each.labels())
+        model, outcomes = learn(seed=seed, progress=progress)
+    examples = Counter(sorted(label for each in recordings for label in each.labels()))
     provenance = {
         "release": version("actionstream"),
         "seed": seed,
         "ignore_parts": ignore_parts,
         "recordings": len(recordings),
         "subjects": len({each.subject for each in recordings} - {None}),
-        "examples": dict(sorted(examples.items())),
+        "examples": dict(examples),
+        "held_out": HeldOut.of(outcomes, examples).to_dict(),
         "settings": {model.kind: settings.model_dump()[model.kind]},
     }
     return replace(model, provenance=provenance)

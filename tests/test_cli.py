@@ -40,6 +40,7 @@ def test_train_info_evaluate_annotate(start, recordings, stranger, take, tmp_pat
     [info] = records(start("info", model, "--json"))
     assert list(info["actions"]) == ["clap", "jab", "kick"]
     assert (info["training"]["datasets"], info["training"]["seed"]) == (["set"], 3)
+    assert list(info["training"]["held_out"]["actions"]) == ["clap", "jab", "kick"]
 
     [scores] = records(start("evaluate", tmp_path / "set", "--model", model, "--json", *renaming))
     assert (scores["recordings"], scores["accuracy"], scores["events"]["f1"]) == (1, 1, 1)

@@ -88,10 +88,11 @@ def test_a_held_pose_is_an_action_and_standing_is_not():
     assert (end.start, end.end) == pytest.approx((3.5, 6.5), abs=0.8)
 
 
-def test_a_label_that_cannot_be_learned_is_named_and_spoils_no_other(recordings, strangers, caplog):
+def test_a_label_that_cannot_be_learned_is_named_and_spoils_no_other(recordings, strangers):
     first = replace(recordings[0], intervals=(*recordings[0].intervals, Interval("blip", 0, 0.08)))
     model = train([first, *recordings[1:]], QUICK)
-    assert "'blip' is seldom found" in caplog.text and caplog.text.count("seldom") == 1
+    [advice] = model.provenance["held_out"]["advice"]
+    assert advice.startswith("'blip' needs more takes")
     assert evaluate(strangers, model).events.f1 > 0.95
 
 

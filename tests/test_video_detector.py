@@ -162,8 +162,12 @@ def test_evaluate(video_model, puppet_dataset):
 
 def test_labels_alone_train_a_classifier_and_a_detector(puppet_dataset):
     clips = [replace(clip, tubes=None) for clip in load_clips(puppet_dataset, "train")]
-    scores = evaluate(load_clips(puppet_dataset, "test"), train(clips, load_settings(video=SMALL)))
+    model = train(clips, load_settings(video=SMALL))
+    scores = evaluate(load_clips(puppet_dataset, "test"), model)
     assert scores.accuracy == 1 and scores.detection.video_map["0.2"] > 0.8
+    held_out = model.provenance["held_out"]
+    assert sum(each["takes"] for each in held_out["actions"].values()) == len(clips)
+    assert held_out["f1"] > 0.9
 
 
 def test_classes_that_mirror_each_other_stay_apart(tmp_path):

@@ -1,18 +1,19 @@
 """Scores that are probabilities, boundaries that match the labels, and when to send a start."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
-from scipy.special import expit
 
+from offline_train.held_out import Outcome
+from offline_train.logistic import fit_logistic
 from offline_train.pose.lessons import Lesson, thinned
 from offline_train.pose.takes import Act
 from offline_train.progress import Tick
-from offline_train.scores import MIN_OVERLAP, overlap
+from offline_train.recording import Interval
+from offline_train.scores import MIN_OVERLAP, match, overlap
 from stream.core.arrays import Doubles
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.events import End, Event
@@ -26,8 +27,6 @@ _PRIOR_STRENGTH = 2.0
 _SAME_PERFORMANCE = 0.3  # the overlap from which boundaries are compared with a label's
 _EARLY_SCORES = (0.7, 0.8, 0.9, 0.97)
 _MOST_CANCELLED = 0.08
-
-log = logging.getLogger(__name__)
 
 Sample = tuple[tuple[float, ...], bool, float]  # cues, whether it was right, weight
 
@@ -43,8 +42,13 @@ def prior_calibration(actions: int) -> Calibration:
     )
 
 
-def calibrate(model: PoseModel, lessons: Sequence[Lesson], tick: Tick) -> PoseModel:
-    """Replay lessons through the live decoder, and learn which of its candidates are right."""
+def calibrate(
+    model: PoseModel, lessons: Sequence[Lesson], tick: Tick
+) -> tuple[PoseModel, list[Outcome]]:
+    """Replay lessons through the live decoder, and learn which of its candidates are right.
+
+    Also returns what the calibrated model makes of the real lessons.
+    """
     prior = prior_calibration(len(model.actions))
     # With no early starts and no minimum score, each candidate is seen until it is over.
     patient = replace(model, calibration=prior._replace(start=-10 * np.eye(len(prior.start))[0]))
@@ -53,27 +57,47 @@ def calibrate(model: PoseModel, lessons: Sequence[Lesson], tick: Tick) -> PoseMo
         samples.add(patient, lesson)
         tick(0.7 / len(lessons))
     fitted = Calibration(
-        _fit_logistic(samples.starts, prior.start),
-        _fit_logistic(samples.ends, prior.end),
-        _fit_logistic(samples.activities, prior.activity),
+        _fit(samples.starts, prior.start),
+        _fit(samples.ends, prior.end),
+        _fit(samples.activities, prior.activity),
         _fit_margins(samples.margins),
         prior.early,
     )
-    for action, label in enumerate(model.actions):
-        shown = sum(act.action == action for each in lessons for act in each.take.acts)
-        if samples.found[action + 1] < 0.2 * shown:
-            log.warning("%r is seldom found in held-out recordings; add examples of it", label)
     # Gestures that begin alike need a later start: take the earliest that is seldom cancelled.
     for early in _EARLY_SCORES:
         model = replace(model, calibration=fitted._replace(early=np.array([early])))
-        events = (
-            e for each in lessons for step, _ in _replay(model, each, MIN_SCORE) for e in step
-        )
-        reasons = Counter(event.reason for event in events if isinstance(event, End))
+        ends = [_ends(model, each) for each in lessons]
+        reasons = Counter(end.reason for each in ends for end in each)
         if reasons["cancelled"] <= _MOST_CANCELLED * reasons.total():
             break
     tick(0.3)
-    return model
+    real = (pair for pair in zip(lessons, ends, strict=True) if pair[0].real)
+    return model, [outcome for pair in real for outcome in _outcomes(model, *pair)]
+
+
+def _ends(model: PoseModel, lesson: Lesson) -> list[End]:
+    events = (event for step, _ in _replay(model, lesson, MIN_SCORE) for event in step)
+    return [event for event in events if isinstance(event, End)]
+
+
+def _outcomes(model: PoseModel, lesson: Lesson, ends: Sequence[End]) -> Iterator[Outcome]:
+    """Right events as in event F1. A missed act was taken for a wrong event that lies on it."""
+    acts = [
+        Interval(model.actions[act.action], act.start / model.rate, act.stop / model.rate)
+        for act in lesson.take.acts
+    ]
+    wrong = [end for end in ends if end.reason != "cancelled"]
+    for act, end in match(acts, wrong):
+        acts.remove(act)
+        wrong.remove(end)
+        yield act.label, end.label
+    for act in acts:
+        span = act.start, act.end
+        near = (end for end in wrong if overlap(*span, end.start, end.end) >= _SAME_PERFORMANCE)
+        if rival := next((end for end in near if end.label != act.label), None):
+            wrong.remove(rival)
+        yield act.label, rival.label if rival else None
+    yield from ((None, end.label) for end in wrong)
 
 
 def _replay(
@@ -82,8 +106,9 @@ def _replay(
     """The live decoder and its events, after each step and after the end."""
     person = PersonDecoder(Context(model, "", 0, min_score, count()), 0.0, LAG, model.window)
     for step in range(len(lesson.take)):
-        yield person.push(lesson.seen.slice(step, step + 1), 0.0), person
-    yield person.close(0.0, Cut("stream_ended", 0.0)), person
+        yield person.push(lesson.seen.slice(step, step + 1), step / model.rate), person
+    end = len(lesson.take) / model.rate
+    yield person.close(end, Cut("stream_ended", end)), person
 
 
 class _Samples:
@@ -94,7 +119,6 @@ class _Samples:
         self.ends: list[Sample] = []
         self.activities: list[Sample] = []
         self.margins: list[tuple[float, float, float]] = []  # shortfall, before, after
-        self.found: Counter[int] = Counter()  # right ends, by action
 
     def add(self, model: PoseModel, lesson: Lesson) -> None:
         take, candidates = lesson.take, []
@@ -109,7 +133,6 @@ class _Samples:
         for each in candidates:
             if each.over and self._judge_end(each, lesson.take.acts, model):
                 found[each.action].append(each)
-                self.found[each.action] += 1
         # A start is right if it grows into a right end. Early steps weigh most, as they decide.
         for each in (each for each in candidates if not each.over):
             middle = (each.start + each.stop) / 2
@@ -139,14 +162,8 @@ def _row(candidate: Candidate, model: PoseModel) -> tuple[float, ...]:
     return *candidate.cues, *(a == candidate.action for a in range(1, len(model.actions) + 1))
 
 
-def _fit_logistic(samples: Sequence[Sample], prior: Doubles) -> Doubles:
-    """Newton's method, with a Gaussian prior that scikit-learn cannot centre away from 0."""
-    weights = prior.copy()
-    if samples:
-        cues, right, weight = map(np.array, zip(*samples, strict=True))
-        for _ in range(30):
-            p = expit(cues @ weights)
-            gradient = cues.T @ (weight * (p - right)) + _PRIOR_STRENGTH * (weights - prior)
-            hessian = (cues.T * weight * p * (1 - p)) @ cues + _PRIOR_STRENGTH * np.eye(len(prior))
-            weights -= 0.5 * np.linalg.solve(hessian, gradient)
-    return weights
+def _fit(samples: Sequence[Sample], prior: Doubles) -> Doubles:
+    if not samples:
+        return prior
+    cues, right, shares = map(np.array, zip(*samples, strict=True))
+    return fit_logistic(cues, right, shares, prior, strength=_PRIOR_STRENGTH)

@@ -39,7 +39,8 @@ def fit_networks(
         tick(1)
         shapes = layer_shapes(features, hidden, padded(classes))
         return Networks(*(np.empty((0, *shape), np.float32) for shape in shapes))
-    updates = math.ceil(settings.effort * np.clip(45 * math.sqrt(sum(map(len, takes))), 600, 6000))
+    wanted = (20 if material.is_scant else 45) * math.sqrt(sum(map(len, takes)))
+    updates = math.ceil(settings.effort * np.clip(wanted, 600, 6000))
     mean, scale = _standardisation(_batches(material, takes, rng))
     abandoned = Event()
 

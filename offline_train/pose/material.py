@@ -19,6 +19,7 @@ from stream.core.errors import InputError
 
 MAX_LABELS = 200  # of actions, and of activities
 _CODEBOOK_STEPS = 30_000
+_FEW_PEOPLE, _FEW_OF_THEIRS, _FEW_TAKES = 3, 300, 60
 _MOST_CLUSTERS = 15  # with the neutral chain, they fill one vector
 _FLUKE = 0.1  # a combination of limbs that is this much rarer than the commonest is not kept
 
@@ -37,6 +38,13 @@ class Material:
     clock: Clock
     phases: int
     delay: int
+
+    @property
+    def is_scant(self) -> bool:
+        """Whether it is somebody's own few takes, rather than a dataset."""
+        people = len({take.subject for take in self.takes})
+        acts = sum(len(take.acts) for take in self.takes)
+        return acts <= (_FEW_OF_THEIRS if people <= _FEW_PEOPLE else _FEW_TAKES)
 
 
 def prepare(

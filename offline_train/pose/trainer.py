@@ -1,14 +1,17 @@
 """The stages of training a pose model, in order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from offline_train.filming import flow_for_training
+from offline_train.held_out import Outcome
 from offline_train.pose.actionlets import find_actionlets
 from offline_train.pose.activity_bar import set_activity_bar
 from offline_train.pose.calibration import calibrate, prior_calibration
 from offline_train.pose.ensemble import fit_networks
+from offline_train.pose.examples import keep_examples
 from offline_train.pose.folds import assign_folds
 from offline_train.pose.lessons import held_out_lessons
 from offline_train.pose.material import Material, prepare
@@ -29,7 +32,8 @@ def train_pose(
     ignore_parts: bool,
     seed: int,
     progress: Progress,
-) -> PoseModel:
+) -> tuple[PoseModel, list[Outcome]]:
+    """The model, and what it made of held-out takes."""
     with_flow = settings.joint_flow and settings.motion_components > 0
     recordings = flow_for_training(recordings, with_flow, progress)
     rng, tick = np.random.default_rng(seed), progress("Finding poselets and limbs")
@@ -41,7 +45,11 @@ def train_pose(
     model = count_model(material, networks, settings, rng)
     lessons = held_out_lessons(model, material.takes, folds, rng)
     model = fit_svm(model, lessons, settings.svm, rng, tick)
-    return calibrate(set_activity_bar(model, lessons), lessons, progress("Calibrating scores"))
+    model = set_activity_bar(model, lessons)
+    model, outcomes = calibrate(model, lessons, progress("Calibrating scores"))
+    if material.is_scant:
+        model = replace(model, examples=keep_examples(material, lessons))
+    return model, outcomes if settings.evidence.networks else []  # only networks hold takes out
 
 
 def count_model(

@@ -1,13 +1,15 @@
 """One-against-all least-squares SVMs on bags. In the dual, leaving examples out costs one solve."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import solve
 from sklearn.cluster import AgglomerativeClustering
 
+from offline_train.held_out import Outcome
 from offline_train.video.bags import NOTHING, Example
-from offline_train.video.takes import FOLDS
+from offline_train.video.takes import FOLDS, Take
 from stream.core.arrays import Flags, Floats
 from stream.lastdpm.judge import SKETCH, sketch
 
@@ -23,6 +25,7 @@ class Classifier:
         self._vectors = np.array([each.vector for each in examples], np.float32).reshape(-1, size)
         self._kernel = self._vectors @ self._vectors.T
         self.labels = np.array([each.label for each in examples], np.intp)
+        self._takes = [each.take for each in examples]
         self.folds = np.array([each.take.fold for each in examples], np.intp)
         self.original = np.array([not each.take.mirrored for each in examples], np.bool_)
         self._targets = (self.labels[:, None] == np.arange(classes)).astype(np.float32)
@@ -49,6 +52,18 @@ class Classifier:
             here = self.folds == fold
             margins[here] = self._kernel[here] @ self._duals(used & ~here)
         return np.asarray(margins)
+
+    def outcomes(self, used: Flags) -> list[Outcome]:
+        """For each action of each take, its name and that of the class that wins when held out."""
+        margins = self.held_out(used)
+        rows: dict[tuple[Take, int], list[int]] = defaultdict(list)
+        for row in np.flatnonzero(self.original & (self.labels != NOTHING)).tolist():
+            rows[self._takes[row], self.labels[row]].append(row)
+        means = ((take, label, margins[own].mean(axis=0)) for (take, label), own in rows.items())
+        return [
+            (take.actions[label], take.actions[mean.argmax()] if mean.max() > 0 else None)
+            for take, label, mean in means
+        ]
 
     def mirror_confuses(self) -> bool:
         """Whether some class is the mirror image of another, as a swipe to the left is."""

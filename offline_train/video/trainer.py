@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from offline_train.clip import Clip
+from offline_train.held_out import Outcome
 from offline_train.parallel import each
 from offline_train.progress import Progress
 from offline_train.settings import VideoSettings
@@ -40,7 +41,8 @@ log = logging.getLogger(__name__)
 
 def train_video(
     clips: Sequence[Clip], settings: VideoSettings, *, seed: int, progress: Progress
-) -> VideoModel:
+) -> tuple[VideoModel, list[Outcome]]:
+    """The model, and what its classifier made of held-out actors."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the iterations are few on purpose
         return _train(_load_takes(clips, settings, progress), settings, seed % 2**31, progress)
@@ -68,7 +70,9 @@ def _check_shown(actions: Sequence[str], shown: set[int]) -> None:
         )
 
 
-def _train(takes: list[Take], settings: VideoSettings, seed: int, progress: Progress) -> VideoModel:
+def _train(
+    takes: list[Take], settings: VideoSettings, seed: int, progress: Progress
+) -> tuple[VideoModel, list[Outcome]]:
     actions = tuple(takes[0].actions)
     activities = tuple(sorted({take.clip.activity for take in takes if take.clip.activity}))
 
@@ -140,7 +144,7 @@ def _train(takes: list[Take], settings: VideoSettings, seed: int, progress: Prog
     )
     trials = within_budget([take for take in takes if not take.mirrored], _MOST_SLICES)
     calibration = calibrate(model, trials, held_out, of_actions, used, progress("Calibrating"))
-    return replace(model, calibration=calibration)
+    return replace(model, calibration=calibration), of_actions.outcomes(used)
 
 
 def _fit_activities(classifier: Classifier, used: Flags) -> tuple[Floats, Floats]:

@@ -12,6 +12,7 @@ from stream.hierarchy.decoder import Energy
 from stream.hierarchy.descriptor import Describer
 from stream.hierarchy.energy import Observations, observe
 from stream.hierarchy.evidence import Networks
+from stream.hierarchy.examples import Examples
 
 ACTION_CUES, ACTIVITY_CUES = 7, 3
 _HISTORY_SECONDS = 3.0  # how long an action counts as having come before another
@@ -47,6 +48,7 @@ class PoseModel:
     networks: Networks
     energy: Energy
     calibration: Calibration
+    examples: Examples | None = None  # kept by a model of few takes
     provenance: Mapping[str, Any] = field(default_factory=dict)  # how it was trained
 
     @property

@@ -11,6 +11,7 @@ from stream.hierarchy.decoder import Energy
 from stream.hierarchy.descriptor import FEATURES, LIMBS, MOTION
 from stream.hierarchy.energy import IDLE, Graph, Weights
 from stream.hierarchy.evidence import Networks, layer_shapes
+from stream.hierarchy.examples import Examples
 from stream.hierarchy.flow_descriptor import HOF_SIZE
 from stream.hierarchy.model import ACTION_CUES, ACTIVITY_CUES, Calibration, PoseModel
 
@@ -28,6 +29,7 @@ def pack(model: PoseModel) -> Stored:
         **model.networks._asdict(),
         **model.energy.weights._asdict(),
         **model.calibration._asdict(),
+        **(model.examples._asdict() if model.examples else {}),
     }
     if model.flow_axes is not None:
         arrays["flow_axes"] = model.flow_axes
@@ -95,8 +97,17 @@ def unpack(name: str, stored: Stored) -> PoseModel:
             array("margins", (2, 2), np.float64),
             array("early", (1,), np.float64),
         ),
+        examples=_examples(stored, size, len(actions)) if "spreads" in arrays else None,
         provenance=dict(header["provenance"]),
     )
+
+
+def _examples(stored: Stored, size: int, actions: int) -> Examples:
+    steps = stored.array("taught_steps", (LIMBS, size - 1, None))
+    shown = stored.array("taught_actions", (LIMBS, steps.shape[2]), np.int32)
+    spreads = stored.array("spreads", (actions + 1,))
+    require("examples", ((shown >= 0) & (shown <= actions)).all() and (spreads > 0).all())
+    return Examples(steps, shown, spreads)
 
 
 def _check_actionlets(

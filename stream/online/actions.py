@@ -64,7 +64,8 @@ class ActionReporter:
     def close(self, timeline: Timeline, newest: int, now: float, cut: Cut) -> list[Event]:
         """Commit what is left, and end whatever is still under way."""
         events = self.advance(timeline, newest, newest, now)
-        self.candidates = [each._replace(over=True) for each in self._find(timeline, newest)]
+        found = self._find(timeline, newest, in_view=newest + 1)
+        self.candidates = [each._replace(over=True) for each in found]
         return events + self._reconcile(now, cut)
 
     @property
@@ -79,13 +80,15 @@ class ActionReporter:
             for each in self._started
         )
 
-    def _find(self, timeline: Timeline, newest: int) -> list[Candidate]:
-        commit, graph, (path, belief, visible) = self._committed, self._model.energy.graph, timeline
+    def _find(self, timeline: Timeline, newest: int, in_view: float = math.inf) -> list[Candidate]:
+        commit, graph = self._committed, self._model.energy.graph
+        path, belief, visible, strangeness = timeline
         steps = max(commit - self._memory, 0), commit - self._afterthought, commit, newest
-        runs = find_runs(path, belief, graph.action, graph.phase, self._spent, *steps)
+        runs = find_runs(path, belief, strangeness, graph.action, graph.phase, self._spent, *steps)
         if not runs:
             return []
-        return merge(map(Run._make, runs), visible[commit % len(path)].tolist(), self._model)
+        limbs = visible[commit % len(path)].tolist()
+        return merge(map(Run._make, runs), limbs, self._model, in_view)
 
     def _reconcile(self, now: float, cut: Cut | None) -> list[Event]:
         """Carry on or end the started actions, then start those that are new."""

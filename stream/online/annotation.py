@@ -78,7 +78,8 @@ def _annotate(track: Track, context: Context, now: float) -> tuple[str | None, i
         decoding = Decoding(model.energy, seen)
         energies, steps = energies + decoding.energies, steps + len(poses)
         path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
-        timeline = Timeline(path, seen.belief, seen.visible)
+        strange = model.examples.strangeness(seen.descriptor) if model.examples else 0 * seen.belief
+        timeline = Timeline(path, seen.belief, seen.visible, strange)
         cut = Cut("person_lost" if now - last_seen > MAX_GAP else "stream_ended", last_seen)
         events = ActionReporter(context, origin).close(timeline, len(poses) - 1, now, cut)
         ends += [e for e in events if isinstance(e, End) and e.reason != "cancelled"]

@@ -32,8 +32,9 @@ class PersonDecoder:
             np.zeros((rows, LIMBS, 3), np.int32),
             np.zeros((rows, LIMBS, len(model.actions) + 1), np.float32),
             np.zeros((rows, LIMBS), np.bool_),
+            np.zeros((rows, LIMBS, len(model.actions) + 1), np.float32),
         )
-        self._chains = [NEUTRAL] * LIMBS
+        self._chains, self._examples = [NEUTRAL] * LIMBS, model.examples
         self.actions = ActionReporter(context, origin)
         self.activity = ActivityReporter(context, window)
 
@@ -42,8 +43,10 @@ class PersonDecoder:
         if step == len(viterbi.trellis.score) < self._depth:
             self._deepen(min(2 * step, self._depth))
         viterbi.push(seen)
-        path, belief, visible = self._timeline
+        path, belief, visible, strangeness = self._timeline
         belief[step % len(path)], visible[step % len(path)] = seen.belief[0], seen.visible[0]
+        if self._examples:
+            strangeness[step % len(path)] = self._examples.strangeness(seen.descriptor)[0]
         self.activity.push(viterbi.trellis.total)
 
         oldest = max(step - len(viterbi.trellis.score) + 1, 0)

@@ -20,6 +20,7 @@ class Timeline(NamedTuple):
     path: Ints  # (rows, 4, 3)
     belief: Floats  # (rows, 4, S + 1)
     visible: Flags  # (rows, 4)
+    strangeness: Floats  # (rows, 4, S + 1); 0 where the model keeps no examples
 
 
 class Run(NamedTuple):
@@ -33,12 +34,14 @@ class Run(NamedTuple):
     belief: float  # in the action, on average
     rival: float  # in the likeliest other action, on average
     fresh: float  # in the action, over the newest steps
+    strangeness: float  # as the action, on average
 
 
 @kernel
 def find_runs(
     path: Ints,
     belief: Floats,
+    strangeness: Floats,
     actions: Ints,
     phases: Ints,
     spent: Doubles,
@@ -46,7 +49,7 @@ def find_runs(
     since: int,
     commit: int,
     newest: int,
-) -> Sequence[tuple[int, int, int, int, bool, float, float, float]]:
+) -> Sequence[tuple[int, int, int, int, bool, float, float, float, float]]:
     """The fields of each `Run` that touches the steps from `since` to `commit`.
 
     None is followed back past `oldest`. `spent` (4, S + 1) is the step up to which each limb's
@@ -67,16 +70,16 @@ def find_runs(
 
             if action != IDLE and start + stop > 2 * spent[limb, action]:
                 first = max(start, int(spent[limb, action]))
-                total[:] = 0
+                total[:], strange = 0, 0.0
                 for step in range(first, stop):
+                    strange += strangeness[step % rows, limb, action] / (stop - first)
                     for other in range(1, len(total)):
                         total[other] += belief[step % rows, limb, other] / (stop - first)
                 own, total[action], fresh = total[action], 0, 0.0
                 last = min(newest, commit + _FRESH_STEPS)
                 for step in range(last - _FRESH_STEPS + 1, last + 1):
                     fresh += belief[max(step, oldest) % rows, limb, action] / _FRESH_STEPS
-                runs.append(
-                    (first, stop, limb, int(action), stop <= commit, own, total.max(), fresh)
-                )
+                over, rival = stop <= commit, total.max()
+                runs.append((first, stop, limb, int(action), over, own, rival, fresh, strange))
             stop = start
     return runs
