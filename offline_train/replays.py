@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from offline_train.filming import filmed_frames, with_flow
 from offline_train.outcomes import Outcome
 from offline_train.recording import Interval, Recording
 from offline_train.scores import EventScores, score_events
@@ -40,11 +41,24 @@ def play(model: PoseModel, lag: float, min_score: float, recording: Recording) -
     """Only what the recording's labels can judge is computed."""
     activity, events, name = None, list[Event](), recording.name
     if recording.activity:
-        whole = annotate_tracks([recording.track], model, source=name, min_score=min_score)
+        track = track_for(model, recording)
+        whole = annotate_tracks([track], model, source=name, min_score=min_score)
         activity, events = whole.activity, list(whole.actions)
     if recording.intervals is not None:
-        events = replay(recording.track, Engine(model, source=name, lag=lag, min_score=min_score))
+        events = rerun(recording, Engine(model, source=name, lag=lag, min_score=min_score))
     return Replay(activity, events)
+
+
+def track_for(model: PoseModel, recording: Recording) -> Track:
+    """The recording's track, with its flow if the model reads that."""
+    return (with_flow(recording) if model.needs.pictures else recording).track
+
+
+def rerun(recording: Recording, engine: Engine) -> list[Event]:
+    """`replay`, with the recording's pictures if the engine needs them."""
+    if not engine.needs.pictures:
+        return replay(recording.track, engine)
+    return [e for frame in filmed_frames(recording) for e in engine.push(frame)] + engine.finish()
 
 
 def replay(track: Track, engine: Engine) -> list[Event]:

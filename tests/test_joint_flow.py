@@ -201,6 +201,11 @@ def test_it_learns_what_only_the_pictures_show(folder, sighted):
     assert sighted.dimensions == 3 and stream.info(sighted)["needs_pictures"]
 
 
+def test_it_gets_a_report(folder, sighted, tmp_path):
+    evaluate(load_dataset(folder, "test")[:1], sighted, report=tmp_path / "report.html")
+    assert "across0" not in (page := (tmp_path / "report.html").read_text()) and "across2" in page
+
+
 def test_the_engine_annotate_and_run_agree(folder, sighted, sighted_file, start):
     engine, file = stream.Engine(sighted), folder / "down2.mcap"
     assert engine.needs == Needs(poses=True, pictures=True)

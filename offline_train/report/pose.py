@@ -12,12 +12,12 @@ import numpy as np
 
 from offline_train.progress import Tick
 from offline_train.recording import Recording
-from offline_train.replays import replay, replay_seconds, score_streams
+from offline_train.replays import replay_seconds, rerun, score_streams, track_for
 from offline_train.report.charts import GREEN, ORANGE, Axis, Line, line_chart
 from offline_train.report.markup import section, side_by_side
 from offline_train.report.poselets import Sighting, sightings
 from stream.core.events import End, Event, Start
-from stream.hierarchy.clock import resample_track
+from stream.hierarchy.clock import resample_flow, resample_track
 from stream.hierarchy.decoder import Decoding
 from stream.hierarchy.model import PoseModel
 from stream.jobs import spread
@@ -129,11 +129,12 @@ def _best(events: list[Event]) -> str | None:
 def _study(model: PoseModel, points: list[Point], recording: Recording) -> Study:
     events: dict[Point, list[Event]] = {}
     for lag, min_score in points:
-        sent = replay(recording.track, Engine(model, lag=lag, min_score=min_score))
+        sent = rerun(recording, Engine(model, lag=lag, min_score=min_score))
         events[lag, min_score] = [event for event in sent if isinstance(event, Start | End)]
     energies, steps, seen = np.zeros(len(model.activities) + 1), 0, list[Sighting]()
-    for _, _, poses in resample_track(recording.track, model.rate, model.dimensions):
-        observed = observe_all(model, poses)
+    track = track_for(model, recording)
+    for first, last, poses in resample_track(track, model.rate, model.dimensions):
+        observed = observe_all(model, poses, resample_flow(track, first, last, model.rate))
         decoding = Decoding(model.energy, observed)
         energies, steps = energies + decoding.energies[: len(energies)], steps + len(poses)
         path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
