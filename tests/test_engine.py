@@ -1,5 +1,6 @@
 """The live engine, on a synthetic performer that the model has never seen."""
 
+import gc
 import math
 import tracemalloc
 from collections import Counter
@@ -186,6 +187,7 @@ def test_memory_does_not_grow_with_the_stream(model):
     tracemalloc.start()
     for lap in range(6):
         push_all(engine, (Track(track.times + lap * len(track.times) / 15, track.joints),))
+        gc.collect()  # also empties the free lists of tuples, which take minutes to fill
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[1] < 50_000
