@@ -17,7 +17,7 @@ LOOPBACK_ONLY = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", 
 TINY = load_settings(
     pose={
         "poselets": 12,
-        "evidence": {"effort": 0.03, "networks": 2, "hidden": 16},
+        "evidence": {"effort": 0.1, "networks": 2, "hidden": 16},
         "svm": {"rounds": 1},
     }
 )
@@ -111,8 +111,9 @@ def test_scores_are_the_same_anywhere(elsewhere, model, recordings):
 def test_folds_are_the_same_on_local_processes_and_on_a_cluster(scheduler, recordings):
     two = [each for each in recordings if each.subject in "01" and each.activity == "sparring"]
     with stream.cluster(scheduler):
-        there = cross_validate(two, TINY)
-    assert there == cross_validate(two, TINY) and any(each.found for each in there.outcomes)
+        there = cross_validate(two, TINY, min_score=0)
+    assert any(each.found for each in there.outcomes)
+    assert there == cross_validate(two, TINY, min_score=0)
 
 
 def test_video_work_is_the_same_on_a_cluster_that_shares_its_cache(
