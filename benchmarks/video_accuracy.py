@@ -2,7 +2,8 @@
 
 uv run python -m benchmarks.video_accuracy DATA OUTPUT [SET:VARIANT ...]
 
-DATA holds the public sets, and the models are written to OUTPUT. With no SET:VARIANT, all run.
+DATA holds the public sets, and OUTPUT the models, which are trained if they are not there.
+With no SET:VARIANT, all run.
 """
 
 import resource
@@ -14,6 +15,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import stream
 from offline_train import Clip, LabelledTube, load_clips, load_settings, train
@@ -111,16 +113,18 @@ def untrimmed(model: VideoModel, test: Sequence[Clip], data: Path, sports: bool)
 
 def main(data: Path, output: Path, runs: Sequence[str]) -> None:
     for name, variant in (run.split(":") for run in runs):
-        began = time.perf_counter()
+        began, file = time.perf_counter(), output / f"{name}_{variant}.model"
         taught = load_clips(data / name, "train")
-        model = train(taught, VARIANTS[variant])
-        seconds, peak = time.perf_counter() - began, resource.getrusage(0).ru_maxrss >> 10
-        stream.save_model(model, output / f"{name}_{variant}.model")
+        if not file.exists():
+            stream.save_model(train(taught, VARIANTS[variant]), file)
+            seconds, peak = time.perf_counter() - began, resource.getrusage(0).ru_maxrss >> 10
+            print(f"{file.name}: trained in {seconds:.0f} s, peak {peak} MB")
+        model = stream.load_model(file)
         test = load_clips(data / name, "test")
         s = score_viewings(test, list(each(lambda c, m=model: view(c, m, MIN_SCORE), test, quiet)))
         print(
             f"{name} {variant}: accuracy {s.accuracy:.3f}, localisation {s.localisation:.3f} on "
-            f"{s.localisation_coverage:.2f} of frames, trained in {seconds:.0f} s, peak {peak} MB"
+            f"{s.localisation_coverage:.2f} of frames"
         )
         show("", s.detection)
         if variant == "default":
@@ -133,4 +137,5 @@ if __name__ == "__main__":
     everything = [
         f"{name}:{variant}" for name in ("ucf_sports_83", "jhmdb") for variant in VARIANTS
     ]
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:] or everything)
+    with threadpool_limits(1):
+        main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:] or everything)

@@ -8,6 +8,7 @@ import numpy as np
 from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Frame, Needs
+from stream.core.threads import serial_blas
 from stream.lastdpm.model import Shot, VideoModel
 from stream.lastdpm.slices import Described, Slice, Slicer
 from stream.lastdpm.trajectories import Cut
@@ -38,6 +39,7 @@ class VideoRecogniser:
                 f"{image.shape}; give uint8 of shape (height, width, 3) or (height, width)"
             )
 
+    @serial_blas()
     def push(self, frame: Frame, source: str) -> list[Event]:
         assert frame.image is not None
         self._source = source
@@ -46,6 +48,7 @@ class VideoRecogniser:
         self._picture = frame.image.shape[1], frame.image.shape[0]  # after a shot of another size
         return events
 
+    @serial_blas()
     def finish(self) -> list[Event]:
         events = self._take(self._slicer.finish())
         self._picture, self._reel = (0, 0), Reel()
