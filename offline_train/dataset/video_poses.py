@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 import stream.sources
 from offline_train.cache import cache_file, storing, trim
-from offline_train.parallel import each
 from offline_train.progress import Progress
 from stream.core.frame import Needs
 from stream.core.skeleton import JOINTS, Track
+from stream.jobs import spread
 from stream.recording import is_recording
 from stream.sources.pose_file import PoseFile
 from stream.sources.tracks import collect_poses
@@ -53,7 +53,8 @@ def cached_poses(paths: Sequence[Path], progress: Progress) -> dict[Path, PoseFi
         with suppress(OSError, EOFError, ValueError, KeyError, BadZipFile):
             found[path] = _load(file)
     if new := [path for path in paths if path not in found]:
-        estimates = each(estimate_poses, new, progress("Finding poses"))
+        whole, tick = [path.absolute() for path in new], progress("Finding poses")
+        estimates = spread(estimate_poses, whole, tick, threads=True, shared=whole)
         for path, poses in zip(new, estimates, strict=True):
             found[path] = poses
             try:

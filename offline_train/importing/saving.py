@@ -17,7 +17,7 @@ from offline_train.importing.sightings import with_empty_frames
 from offline_train.recording import Interval, Recording
 from stream.core.errors import InputError
 from stream.export.staging import put_in_place, staging, writing
-from stream.export.tables import _inert
+from stream.export.tables import inert
 from stream.sources.pose_file import PoseFile, write_pose_file
 
 _LISTING = ("file", "subject", "activity", "split")
@@ -143,7 +143,7 @@ def _append(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, obje
 def _text(name: str) -> str:
     """On one line, in UTF-8, and no formula to a spreadsheet."""
     line = normalize("NFC", " ".join(name.split()))
-    return str(_inert(line.encode(errors="replace").decode()))
+    return str(inert(line.encode(errors="replace").decode()))
 
 
 def _count(number: int, one: str, several: str = "") -> str:

@@ -21,7 +21,7 @@ def write_table(draft: Path, destination: Path, found: Iterable[tuple[Path, Anno
         writer.writerow(header.split())
         for source, annotation in found:
             file = relative_name(source, destination)
-            writer.writerows(map(_inert, (file, *row)) for row in rows(annotation))
+            writer.writerows(map(inert, (file, *row)) for row in rows(annotation))
 
 
 def relative_name(source: Path, destination: Path) -> str:
@@ -44,7 +44,7 @@ def _boxes(annotation: Annotation) -> Iterator[Row]:
             yield each.label, each.id, frame, x, y, w, h, each.score, each.model
 
 
-def _inert(cell: str | float | None) -> str | float | None:
+def inert(cell: str | float | None) -> str | float | None:
     """Spreadsheets keep a no-break space and so see text, whereas a dataset's cells are trimmed."""
     is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
     return f"\N{NO-BREAK SPACE}{cell}" if is_formula else cell

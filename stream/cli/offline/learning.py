@@ -45,7 +45,7 @@ def train(
     settings = offline_train.load_settings(config)
     with stream.cluster(scheduler):
         if scheduler and kind == "pose":
-            log.warning("a pose model trains on this machine; --scheduler serves --kind video")
+            log.warning("a pose model trains on this machine; the cluster only reads its videos")
         recordings = load(datasets, kind, "train", split, label_map)
         for folder in datasets:
             warn_of_shared_subjects(folder, split, split)

@@ -1,10 +1,14 @@
 """The options and the data that the offline commands have in common."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
+
+from stream.cli.display import progress_bars
 
 Kind = Literal["pose", "video"]
 Side = Literal["train", "test"]
@@ -30,7 +34,7 @@ def load(
     from offline_train import load_clips, load_dataset, read_label_map
 
     renamed = read_label_map(label_map) if label_map else None
-    read = load_clips if kind == "video" else load_dataset
-    return [
-        each for folder in folders for each in read(folder, side, split=split, label_map=renamed)
-    ]
+    with progress_bars() as progress:
+        read = load_clips if kind == "video" else partial(load_dataset, progress=progress)
+        found = [read(folder, side, split=split, label_map=renamed) for folder in folders]
+    return list(chain.from_iterable(found))
