@@ -3,7 +3,8 @@
 uv run python -m benchmarks.joint_flow DATA [held-out|test] [CONFIG]
 
 `held-out` stays within the train rows of split 1. It holds out those that split 2 tests on, and
-then those that split 3 does, since the splits keep the clips of one video together.
+then those that split 3 does, since the splits keep the clips of one video together. Its networks
+get 0.4 of their usual updates, to save time.
 """
 
 import sys
@@ -49,12 +50,14 @@ def frame_cost(model: PoseModel, recordings: Sequence[Recording]) -> float:
 
 
 def main(data: str, rows: str = "held-out", config: str | None = None) -> None:
+    evidence = {} if rows == "test" else {"effort": 0.4}
     for name, training, test in trials(Path(data, "jhmdb"), rows):
         unseen = sum(not np.isfinite(each.track.joints).any() for each in test)
         clips = len({each.name for each in test})
         print(f"{name}: {len(test)} people in {clips} clips, of which {unseen} show no pose")
         for flow in (False, True):
-            model = train(training, load_settings(config, pose={"joint_flow": flow}))
+            settings = load_settings(config, pose={"joint_flow": flow, "evidence": evidence})
+            model = train(training, settings)
             accuracy, cost = evaluate(test, model).accuracy or 0, frame_cost(model, test[::20])
             print(f"  joint_flow {flow}: {100 * accuracy:.1f}%, {cost:.2f} ms a frame", flush=True)
 

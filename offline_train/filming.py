@@ -48,16 +48,15 @@ def flow_for_training(
     recordings: Sequence[Recording], wanted: bool, progress: Progress
 ) -> list[Recording]:
     """The recordings, all with flow if that is wanted and possible, and otherwise all without."""
-    if wanted:
-        blind = [one for one in recordings if one.track.pixels is None and one.track.flow is None]
-        if not blind:
-            recordings = list(each(with_flow, recordings, progress("Measuring flow")))
-            blind = [one for one in recordings if one.track.flow is None]
-        if not blind:
-            return list(recordings)
+    if wanted and any(one.track.pixels is not None for one in recordings):
+        recordings = list(each(with_flow, recordings, progress("Measuring flow")))
+    blind = [one for one in recordings if one.track.flow is None]
+    if wanted and not blind:
+        return list(recordings)
+    if wanted and len(blind) < len(recordings):
         log.warning(
-            "%s: has no pictures, so joint_flow is left out and the model learns from poses alone; "
-            "to use it, list only videos, or recordings made with --pictures",
+            "%s: has no pictures, so the model learns from poses alone; to use the pictures of "
+            "the others, leave out the files that have none",
             blind[0].name,
         )
     return [replace(one, track=replace(one.track, flow=None)) for one in recordings]

@@ -178,15 +178,10 @@ def folder(tmp_path_factory):
     return folder
 
 
-def quick(joint_flow):
-    return load_settings(
-        pose={"joint_flow": joint_flow, "evidence": {"effort": 0.2, "networks": 2}}
-    )
-
-
 @pytest.fixture(scope="module")
 def sighted_file(folder):
-    stream.save_model(train(load_dataset(folder, "train"), quick(True)), folder / "sighted.model")
+    settings = load_settings(pose={"evidence": {"effort": 0.2, "networks": 2}})
+    stream.save_model(train(load_dataset(folder, "train"), settings), folder / "sighted.model")
     return folder / "sighted.model"
 
 
@@ -243,9 +238,23 @@ def test_a_source_without_pictures_or_pixels_is_refused(sighted, tmp_path):
 
 
 def test_one_file_without_pictures_leaves_the_flow_out_and_says_so(folder, recordings, caplog):
-    mixed = [*load_dataset(folder, "train"), recordings[0]]
+    flow_for_training(recordings, True, silent)
+    assert not caplog.text
+    mixed = [load_dataset(folder, "train")[0], recordings[0]]
     assert all(each.track.flow is None for each in flow_for_training(mixed, True, silent))
     assert f"{recordings[0].name}: has no pictures" in caplog.text
+
+
+def test_the_setting_turns_it_off(folder):
+    measured = flow_for_training(load_dataset(folder, "train")[::5], True, silent)
+    settings = load_settings(pose={"joint_flow": False, "evidence": {"networks": 0}})
+    assert measured[0].track.flow.any() and not train(measured, settings).needs.pictures
+
+
+def test_the_papers_poselets_use_it_without_networks(folder):
+    settings = load_settings("paper", pose={"poselets": 10, "svm": {"rounds": 0}})
+    model = train(load_dataset(folder, "train"), settings)
+    assert evaluate(load_dataset(folder, "test"), model).accuracy == 1
 
 
 def test_axes_that_do_not_fit_the_networks_are_refused(sighted_file, tmp_path):
