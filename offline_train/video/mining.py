@@ -30,7 +30,8 @@ def mine(filters: Filters, boxes: Boxes, rivals: float, scene: Scene, seed: int)
     for moment, scorer, scores in scene.scan(filters):
         live = np.flatnonzero(np.isfinite(scores[:, 0]))
         # The noise breaks ties; before the first round, all scores are 0.
-        scores = scores[live] + rng.random((len(live), scores.shape[1]), np.float32) / 1000
+        scores = scores[live]
+        scores += rng.random(scores.shape, np.float32) / 1000
         overlaps = [
             overlap(box, clipped(boxes.plain(scorer.atlas, live, action), scene.size))
             for action, box in zip(moment.actors.actions, moment.actors.boxes, strict=True)

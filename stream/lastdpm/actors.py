@@ -46,7 +46,7 @@ class Actor:
         within = in_box(piece.points, hit.box)
         weight = seen.codes[within, 1 + ON_ACTOR]
         core = piece.velocities[in_box(piece.points, hit.box, -0.1)]
-        velocity = _CARRY * np.median(core, axis=0) if len(core) else np.zeros(2)
+        velocity = _CARRY * np.asarray(np.median(core, axis=0) if len(core) else (0, 0), float)
         trust = piece.share * math.exp(min(hit.score, 1.0))
         middle = (piece.start + piece.end) / 2
         self.sightings.append(Sighting(piece.time, hit.box, trust, velocity, middle))

@@ -5,13 +5,13 @@ from itertools import count
 
 import numpy as np
 
-from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Frame, Needs
 from stream.core.threads import serial_blas
 from stream.lastdpm.model import Shot, VideoModel
 from stream.lastdpm.slices import Described, Slice, Slicer
 from stream.lastdpm.trajectories import Cut
+from stream.online.pictures import check_picture
 from stream.online.reel import Reel
 from stream.online.tubes import Setting, TubeReporter
 
@@ -26,18 +26,7 @@ class VideoRecogniser:
         self._shot: tuple[Shot, list[TubeReporter]] | None = None
 
     def check(self, frame: Frame, source: str) -> None:
-        where, image = source or "frame", frame.image
-        if image is None:
-            raise InputError(
-                f"{where}: there are no pictures, which the model {self.model.name} needs; "
-                "give it a video or a camera, or use a pose model"
-            )
-        grey_or_colour = image.ndim > 1 and image.shape[2:] in ((), (3,))
-        if not (image.dtype == np.uint8 and image.size and grey_or_colour):
-            raise InputError(
-                f"{where}: the picture at time {frame.time} is {image.dtype} of shape "
-                f"{image.shape}; give uint8 of shape (height, width, 3) or (height, width)"
-            )
+        check_picture(frame, self.model.name, source)
 
     @serial_blas()
     def push(self, frame: Frame, source: str) -> list[Event]:
