@@ -44,7 +44,7 @@ def test_a_planted_action_is_found_at_its_place_and_time(video_model, action, x,
     events = watch(video_model, film([puppet], 5.5, seed=77, size=(640, 480)))
     (found,) = detections(events)
     assert found.label == action and fit(found, puppet, scale=2) > 0.55
-    assert (found.start, found.end) == pytest.approx((1.5, 3.5), abs=0.45)
+    assert (found.start, found.end) == pytest.approx((1.5, 3.5), abs=0.25)
     frames = [box[0] for box in found.boxes]
     assert frames == list(range(round(found.start * 30), round(found.end * 30)))
     growing = events[:-1]
@@ -149,7 +149,7 @@ def test_annotate_gives_the_activity_the_tubes_and_the_region(video_model, tmp_p
     assert found.activity == "scissor" and [each.label for each in found.detections] == ["scissor"]
     regions = np.array(found.localisation)
     centres = regions[:, 1:3] + regions[:, 3:] / 2
-    assert len(regions) > 45 and (np.abs(centres - (220, 120)) < (45, 66)).all()
+    assert len(regions) > 30 and (np.abs(centres - (220, 120)) < (45, 66)).all()
     empty = stream.annotate(write_video(tmp_path / "b.avi", film([], 1)), video_model)
     assert (empty.activity, empty.detections, empty.localisation) == (None, (), ())
 

@@ -12,7 +12,8 @@ from offline_train.parallel import each
 from offline_train.progress import Tick
 from offline_train.video.takes import Take
 from stream.core.arrays import Floats
-from stream.lastdpm.actors import MEMORY, in_box
+from stream.lastdpm.actors import MEMORY
+from stream.lastdpm.hits import in_box
 from stream.lastdpm.slices import Bag, Vocabulary
 
 NOTHING = -1

@@ -14,9 +14,8 @@ from offline_train.video.takes import FOLDS, Actors, Take
 from stream.core.arrays import Flags, Floats, Ints
 from stream.core.errors import InputError
 from stream.lastdpm import coding
-from stream.lastdpm.actors import in_box
 from stream.lastdpm.coding import CHANNELS, VOTES, Codebook, Mixture, Network, descriptors
-from stream.lastdpm.hits import actor_unit
+from stream.lastdpm.hits import actor_unit, in_box
 from stream.lastdpm.slices import Slice
 from stream.lastdpm.trajectories import Trajectories
 

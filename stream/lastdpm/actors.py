@@ -9,7 +9,7 @@ import numpy as np
 from stream.core.arrays import Doubles, Flags, Floats
 from stream.core.boxes import overlap
 from stream.lastdpm.coding import ON_ACTOR
-from stream.lastdpm.hits import MAX_HITS, Hit, nested
+from stream.lastdpm.hits import MAX_HITS, Hit, in_box, nested
 from stream.lastdpm.slices import Bag, Described, Slice, Vocabulary
 
 MAX_TUBE = 10.0  # seconds, past which a tube is split
@@ -19,7 +19,7 @@ CUES = 10
 _MIN_LINK = 0.15  # overlap with where the actor was, or was expected
 _SMOOTHING = 0.25  # seconds
 _CARRY = 0.7  # limbs and background are among the trajectories, so their speed is partly trusted
-_CONTEXT = 0.15  # of a box's size: trajectories this far outside it count too
+_AT_REST = 0.2  # of the most that a slice's trajectories move in one step
 
 
 class Sighting(NamedTuple):
@@ -31,10 +31,11 @@ class Sighting(NamedTuple):
 
 
 class Actor:
-    """Somebody who has been hit in slice after slice."""
+    """Somebody who has been hit in slice after slice, up to the one that ended at `end`."""
 
     def __init__(self, start: float) -> None:
-        self.start = self.end = start
+        self.end = start
+        self.moving_from, self.moving_until = math.inf, start
         self.sightings = deque[Sighting]()
         self.recent = deque[tuple[float, Bag]]()  # each slice's own bag, and its middle
         self.parts: Doubles = np.zeros((0, 4))
@@ -61,6 +62,8 @@ class Actor:
         sums = [*piece.share * np.array([1, hit.score, lead, aspect, *hit.by_class]), weight.sum()]
         self._sums = fading * self._sums + sums
         self.end, self.parts = piece.end, hit.parts
+        first, self.moving_until = _moving_span(piece, within)
+        self.moving_from = min(self.moving_from, first)
 
     def cues(self, margins: Floats, familiarity: Floats, shapes: Floats) -> Doubles:
         """(C, CUES), given what a `Judge` says of the bag, and the classes' typical shapes."""
@@ -88,8 +91,16 @@ class Actor:
         return np.asarray(weights @ boxes / weights.sum(axis=1, keepdims=True) + shifts)
 
 
-def in_box(points: Floats, box: Doubles, context: float = _CONTEXT) -> Flags:
-    return np.asarray((np.abs(points - box[:2] - box[2:] / 2) < box[2:] * (0.5 + context)).all(1))
+def _moving_span(piece: Slice, within: Flags) -> tuple[float, float]:
+    """When these trajectories move. One step of motion is enough to make a whole trajectory."""
+    moves = np.abs(piece.tracks.moves[within]).sum(axis=2)
+    steps = piece.later[within, None] + np.arange(moves.shape[1])
+    motion = np.bincount(steps.ravel(), moves.ravel(), 1) / np.bincount(
+        steps.ravel(), None, 1
+    ).clip(1)
+    moving = np.flatnonzero(motion >= _AT_REST * motion.max())
+    period = (piece.time - piece.start) / moves.shape[1]
+    return piece.start + period * moving[0], min(piece.start + period * (moving[-1] + 1), piece.end)
 
 
 class Linker:

@@ -14,6 +14,8 @@ MAX_HITS = 6  # in one slice
 _HYPOTHESES = 40  # that reach the second stage
 _SAME_ACTOR, _INSIDE = 0.3, 0.6  # overlap with a better box, and the share that lies within it
 _FLOOR = -0.8  # the score under which a root is no hit; training puts negatives at -1
+_CONTEXT = 0.15  # of a box's size: trajectories this far outside it count too
+_EXPLAINED = 0.75  # the share of a hit's trajectories that better hits may have taken
 _SOFTNESS = 0.3  # of the vote among one actor's boxes, in score
 _REACHES = np.array([0.45, 0.7])[:, None, None]  # of a root's side
 BOX_CUES = 2 * (4 + VOTES + 2) + 2 * ROOT**2 + 2 + 4
@@ -101,6 +103,7 @@ def find_hits(
     side = atlas.side[placed.roots, None]
     found = clipped(boxes.plain(atlas, placed.roots, placed.classes) + shifts * side, size)
     hits, left = list[Hit](), np.ones(len(found), np.bool_)
+    taken = np.zeros(len(points), np.bool_)
     while left.any() and len(hits) < MAX_HITS:
         first = int(left.argmax())
         same = left & (overlap(found[first], found) > _SAME_ACTOR)
@@ -112,9 +115,15 @@ def find_hits(
         cells = scorer.filters.anchors[placed.classes[first]] + placed.parts[first, :, 1:]
         corners = atlas.centre[placed.roots[first]] + cells[:, ::-1] * side[first] / 8
         parts = clipped(np.hstack([corners, corners + side[first] / 4]), size)
-        hits.append(Hit(box, float(placed.scores[first]), by_class - by_class.max(), parts))
+        if taken[own := in_box(points, box, 0)].sum() < _EXPLAINED * own.sum():
+            hits.append(Hit(box, float(placed.scores[first]), by_class - by_class.max(), parts))
+            taken |= in_box(points, box)
         left &= ~same & ~nested(box, found)
     return hits
+
+
+def in_box(points: Floats, box: Doubles, context: float = _CONTEXT) -> Flags:
+    return np.asarray((np.abs(points - box[:2] - box[2:] / 2) < box[2:] * (0.5 + context)).all(1))
 
 
 def nested(box: Doubles, others: Doubles) -> Flags:

@@ -46,11 +46,11 @@ class TubeReporter:
 
     def push(self, present: dict[Actor, Doubles], lost: list[Actor]) -> list[Event]:
         """Take one slice's actors, with the probability of each action."""
-        events = [event for actor in lost for event in self._give_up(actor, actor.end)]
+        events = [event for actor in lost for event in self._give_up(actor, actor.moving_until)]
         for actor, scores in present.items():
             if actor not in self._open:
-                early = actor.start - self._setting.start <= _EDGE
-                start = self._setting.start if early else actor.start
+                early = actor.moving_from - self._setting.start <= _EDGE
+                start = self._setting.start if early else actor.moving_from
                 self._open[actor], self._free_from[actor] = {}, np.full(len(scores), start)
             events += self._end_tubes(actor, scores) + self._grow_tubes(actor, scores)
         return events
@@ -60,7 +60,9 @@ class TubeReporter:
         return [
             event
             for actor in list(self._open)
-            for event in self._give_up(actor, end if end - actor.end <= _EDGE else actor.end)
+            for event in self._give_up(
+                actor, end if end - actor.moving_until <= _EDGE else actor.moving_until
+            )
         ]
 
     def _end_tubes(self, actor: Actor, scores: Doubles) -> list[Event]:
