@@ -50,6 +50,7 @@ class PoseSettings(_Section):
     limbs: LimbMethod
     order: bool
     clusters: bool
+    strict: bool
     evidence: EvidenceSettings
     svm: SvmSettings
 

@@ -51,6 +51,21 @@ def test_the_examples_are_what_keeps_other_gestures_out(waver):
     assert max(fired(waver)) <= 1 < min(fired(replace(waver, examples=None)))
 
 
+def test_takes_by_two_people_are_judged_by_how_they_differ():
+    both = [takes("wave", 1), takes("throw", 2, label="wave")]
+    hasty = load_settings(pose={"evidence": {"effort": 0.01}})
+    one, two = (
+        train([replace(each, subject=name) for each, name in zip(both, names, strict=True)], hasty)
+        for names in ("aa", "ab")
+    )
+    assert two.examples.spreads[1] > 1.5 * one.examples.spreads[1]
+
+
+def test_a_model_that_is_not_strict_keeps_no_examples():
+    lenient = load_settings(pose={"strict": False, "evidence": {"effort": 0.01}})
+    assert train([takes("wave", 1)], lenient).examples is None
+
+
 def test_a_dataset_keeps_no_examples(model):
     assert model.examples is None
 

@@ -8,7 +8,7 @@ import numpy as np
 from offline_train.pose.lessons import Lesson
 from offline_train.pose.material import Material
 from offline_train.pose.takes import IGNORED, Act
-from stream.core.arrays import Floats
+from stream.core.arrays import Flags, Floats
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.examples import Examples
 
@@ -20,13 +20,14 @@ _LEAST_SPREAD, _LONE_SPREAD = 0.45, 0.7
 class _Performance(NamedTuple):
     act: Act
     descriptor: Floats  # (T, 4, D)
+    subject: str | None
 
 
 def keep_examples(material: Material, lessons: Sequence[Lesson]) -> Examples:
     shown = list(_performances(lessons, material.delay))
     stride = -(-sum(len(each.descriptor) for each in shown) // _MOST_STEPS)
     rows: list[list[tuple[Floats, int, int]]] = [[] for _ in range(LIMBS)]
-    for number, (act, descriptor) in enumerate(shown):
+    for number, (act, descriptor, _) in enumerate(shown):
         for limb in act.limbs:
             # Left limbs are described mirrored, so a mirror image is the same step.
             for side, action in ((limb, act.action), (limb ^ 1, material.twins[act.action])):
@@ -42,16 +43,24 @@ def keep_examples(material: Material, lessons: Sequence[Lesson]) -> Examples:
 
     spreads = np.ones(len(material.actions) + 1, np.float32)
     gaps: list[list[float]] = [[] for _ in material.actions]
-    for number, (act, descriptor) in enumerate(shown):
-        others = Examples(steps, actions * (sources != number), spreads)
+    for number, (act, descriptor, _) in enumerate(shown):
+        others = Examples(steps, actions * _compared(shown, number)[sources], spreads)
         if gap := others.strangeness(descriptor)[:, act.limbs, act.action + 1].mean():
             gaps[act.action].append(float(gap))
     spreads[1:] = [max(np.median(each or [_LONE_SPREAD]), _LEAST_SPREAD) for each in gaps]
     return Examples(steps, actions, spreads)
 
 
+def _compared(shown: Sequence[_Performance], number: int) -> Flags:
+    """Other people's performances of its action or, failing those, all but the one itself."""
+    act, _, subject = shown[number]
+    strangers = np.array([s.subject != subject and s.act.action == act.action for s in shown])
+    return strangers if strangers.any() else np.arange(len(shown)) != number
+
+
 def _performances(lessons: Sequence[Lesson], delay: int) -> Iterator[_Performance]:
     for lesson in lessons:
-        for act in lesson.take.acts if lesson.real else ():
-            first = min(act.start + delay, len(lesson.take) - 1)
-            yield _Performance(act, lesson.seen.descriptor[first : act.stop + delay])
+        take, descriptor = lesson.take, lesson.seen.descriptor
+        for act in take.acts if lesson.real else ():
+            first = min(act.start + delay, len(take) - 1)
+            yield _Performance(act, descriptor[first : act.stop + delay], take.subject)

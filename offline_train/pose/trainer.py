@@ -47,7 +47,7 @@ def train_pose(
     model = fit_svm(model, lessons, settings.svm, rng, tick)
     model = set_activity_bar(model, lessons)
     model, outcomes = calibrate(model, lessons, progress("Calibrating scores"))
-    if material.is_scant:
+    if settings.strict and material.is_scant:
         model = replace(model, examples=keep_examples(material, lessons))
     return model, outcomes if settings.evidence.networks else []  # only networks hold takes out
 
