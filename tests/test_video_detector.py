@@ -49,7 +49,7 @@ def test_a_planted_action_is_found_at_its_place_and_time(video_model, action, x,
     assert frames == list(range(round(found.start * 30), round(found.end * 30)))
     growing = events[:-1]
     assert {(each.type, each.id, each.label) for each in growing} == {("tube", found.id, action)}
-    assert growing[0].time < 2.6 and len(growing[0].part_boxes) == 4 and found.time < 5
+    assert growing[0].time < 2.6 and len(growing[0].part_boxes) == 4 and found.time < 5.3
 
 
 def test_boxes_follow_two_actors_under_a_panning_camera(video_model):

@@ -94,10 +94,8 @@ class Actor:
 def _moving_span(piece: Slice, within: Flags) -> tuple[float, float]:
     """When these trajectories move. One step of motion is enough to make a whole trajectory."""
     moves = np.abs(piece.tracks.moves[within]).sum(axis=2)
-    steps = piece.later[within, None] + np.arange(moves.shape[1])
-    motion = np.bincount(steps.ravel(), moves.ravel(), 1) / np.bincount(
-        steps.ravel(), None, 1
-    ).clip(1)
+    steps = (piece.later[within, None] + np.arange(moves.shape[1])).ravel()
+    motion = np.bincount(steps, moves.ravel(), 1) / np.bincount(steps, minlength=1).clip(1)
     moving = np.flatnonzero(motion >= _AT_REST * motion.max())
     period = (piece.time - piece.start) / moves.shape[1]
     return piece.start + period * moving[0], min(piece.start + period * (moving[-1] + 1), piece.end)

@@ -57,13 +57,11 @@ class TubeReporter:
 
     def close(self, end: float) -> list[Event]:
         """The shot is over, and with it every tube."""
-        return [
-            event
-            for actor in list(self._open)
-            for event in self._give_up(
-                actor, end if end - actor.moving_until <= _EDGE else actor.moving_until
-            )
-        ]
+        events = []
+        for actor in list(self._open):
+            reaches = end - actor.moving_until <= _EDGE
+            events += self._give_up(actor, end if reaches else actor.moving_until)
+        return events
 
     def _end_tubes(self, actor: Actor, scores: Doubles) -> list[Event]:
         events: list[Event] = []
