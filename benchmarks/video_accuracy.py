@@ -32,7 +32,6 @@ VARIANTS = {
     "root": load_settings(video={"detector": {"parts": 0}}),
     "parts": load_settings(video={"detector": {"subparts": False}}),
     "layer0": load_settings(video={"shared_compositions": 0, "class_compositions": 0}),
-    "bag": load_settings(video={"gaussians": 0}),
     "paper": load_settings("paper"),
 }
 EVERYDAY = "brush_hair", "clap", "pour", "sit", "wave"
