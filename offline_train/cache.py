@@ -2,14 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import accumulate
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO
+from typing import BinaryIO
 
 from platformdirs import user_cache_path
+
+from stream.core.files import replacing
 
 
 def cache_file(kind: str, source: Path, settings: str) -> Path:
@@ -20,19 +20,10 @@ def cache_file(kind: str, source: Path, settings: str) -> Path:
     return _folder(kind) / digest.hexdigest()[:32]
 
 
-@contextmanager
-def storing(destination: Path) -> Iterator[IO[bytes]]:
+def storing(destination: Path) -> AbstractContextManager[BinaryIO]:
     """A file that appears at `destination` whole, or not at all."""
     destination.parent.mkdir(parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=destination.parent, suffix=".partial", delete=False) as file:
-        try:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            file.close()
-            Path(file.name).replace(destination)
-        finally:
-            Path(file.name).unlink(missing_ok=True)
+    return replacing(destination, private=True)
 
 
 def trim(kind: str, in_use: set[Path], limit: int) -> None:

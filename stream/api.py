@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from stream.core.defaults import MIN_SCORE
+from stream.core.files import put_in_place, staging, writing
 from stream.core.skeleton import PARTS
 from stream.export.outputs import plan_outputs
-from stream.export.staging import put_in_place, staging, writing
 from stream.export.tables import write_table
 from stream.jobs import spread
 from stream.jobs.annotating import FileJob, annotate_and_draft, check_file, survey_file

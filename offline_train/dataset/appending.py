@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from filelock import FileLock
 
 from offline_train.recording import Interval
 from stream.core.errors import InputError
+from stream.core.files import sync
 from stream.core.skeleton import Track
 from stream.sources.pose_file import write_pose_file
 from stream.sources.table import column_name, read_table
@@ -61,7 +61,7 @@ class GrowingDataset:
             path = self.folder / file
             try:
                 write_pose_file(path, [track])
-                _sync(path)
+                sync(path)
                 listed = [{"file": file, "subject": self._subject}]
                 self._commit(file, {_LABELS: _label_rows(file, intervals), _LISTING: listed})
             except (OSError, InputError):
@@ -103,7 +103,7 @@ class GrowingDataset:
             for path, draft in drafts.items():
                 draft.unlink(missing_ok=True)  # it could be a link to elsewhere
                 draft.write_bytes(_Sheet(path).edited(file, tables[path.name]))
-                _sync(draft)
+                sync(draft)
                 if path.exists():
                     shutil.copymode(path, draft)
                     path.open("r+b").close()  # fails now if a spreadsheet has locked it
@@ -175,8 +175,3 @@ def _label_rows(file: str, intervals: Sequence[Interval]) -> list[Row]:
         }
         for each in intervals
     ]
-
-
-def _sync(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())

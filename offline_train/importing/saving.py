@@ -16,7 +16,7 @@ from offline_train.importing.sheets import Sheet, Span
 from offline_train.importing.sightings import with_empty_frames
 from offline_train.recording import Interval, Recording
 from stream.core.errors import InputError
-from stream.export.staging import put_in_place, staging, writing
+from stream.core.files import put_in_place, staging, writing
 from stream.export.tables import inert
 from stream.sources.pose_file import PoseFile, write_pose_file
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from offline_train.report.markup import tag
 from stream.core.errors import InputError
-from stream.export.staging import put_in_place, staging, writing
+from stream.core.files import put_in_place, staging, writing
 
 _OPENING = b"<!doctype html>\n<!-- actionstream report -->\n"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"

@@ -1,7 +1,6 @@
 """CURVE keys. A publisher's key lists the subscribers it allows, and each of theirs names it."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import zmq
 
 from stream.core.errors import InputError
+from stream.core.files import replacing
 
 PUBLISHER = "publisher"
 
@@ -90,11 +90,5 @@ def _read_record(path: Path) -> dict[str, Any]:
 
 
 def _write_record(path: Path, record: dict[str, Any]) -> None:
-    """All of it or nothing, and never readable by others."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.touch(0o600, exist_ok=False)
-        partial.write_text(json.dumps(record, indent=1) + "\n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path, private=True) as file:
+        file.write(f"{json.dumps(record, indent=1)}\n".encode())

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream.core.errors import InputError
+from stream.core.files import replacing
 
 VERSION = 1
 MAX_BYTES = 1 << 30  # unpacked
@@ -53,22 +54,15 @@ def check_destination(path: Path) -> None:
 def write_model_file(path: Path, stored: Stored) -> None:
     """Write all of it or nothing. The same model always gives the same bytes."""
     check_destination(path)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                text = json.dumps({"version": VERSION, **stored.header}, indent=1)
-                archive.writestr(zipfile.ZipInfo(_HEADER), text)
-                for name, array in stored.arrays.items():
-                    with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                        np.lib.format.write_array(member, array.copy("C"), allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            text = json.dumps({"version": VERSION, **stored.header}, indent=1)
+            archive.writestr(zipfile.ZipInfo(_HEADER), text)
+            for name, array in stored.arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                    np.lib.format.write_array(member, array.copy("C"), allow_pickle=False)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; the model was not saved") from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def read_model_file(path: Path) -> Stored:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stream.core.errors import InputError
 from stream.core.events import Detection, Event
+from stream.core.files import writing
 from stream.core.frame import Frame, Needs
 from stream.core.names import public_name
 from stream.export.outputs import CODECS, ELAN, TABLE
-from stream.export.staging import writing
 from stream.export.tables import write_table
 from stream.models import Model
 from stream.online.annotation import Annotation, annotate_tracks
