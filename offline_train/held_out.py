@@ -49,8 +49,9 @@ class HeldOut:
 
     def lines(self) -> list[str]:
         """As `train` prints it."""
+        advice = [f"{each}." for each in self.advice]
         if self.f1 is None:
-            return self.advice
+            return advice
         width = max(map(len, self.actions))
         rows = [
             f"  {label:{width}}  found {score.found} of {score.takes}"
@@ -58,7 +59,7 @@ class HeldOut:
             + (f"; {score.false} false" if score.false else "")
             for label, score in self.actions.items()
         ]
-        return [f"On held-out takes, F1 is {self.f1:.2f}:", *rows, *self.advice]
+        return [f"On held-out takes, F1 is {self.f1:.2f}:", *rows, *advice]
 
 
 def _score(label: str, counts: Counter[Outcome]) -> ActionScore:
@@ -73,12 +74,12 @@ def _advise(label: str, score: ActionScore, examples: int) -> str | None:
     if rivals := [repr(other) for other, count in score.taken_for.items() if count >= often]:
         return (
             f"{label!r} gets confused with {' and '.join(rivals)}; "
-            "make them differ more, or add takes of each."
+            "make them differ more, or add takes of each"
         )
     if examples < ENOUGH_TAKES:
-        return f"{label!r} needs more takes: it has {examples}, and {ENOUGH_TAKES} is a good start."
+        return f"{label!r} needs more takes: it has {examples}, and {ENOUGH_TAKES} is a good start"
     if score.takes - score.found >= often:
-        return f"{label!r} needs more takes: it is often missed."
+        return f"{label!r} needs more takes: it is often missed"
     if score.false >= often:
-        return f"{label!r} fires by mistake; record the movements to ignore as idle time."
+        return f"{label!r} fires by mistake; record the movements to ignore as idle time"
     return None
