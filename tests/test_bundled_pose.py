@@ -8,7 +8,7 @@ import pytest
 
 import stream
 from benchmarks import bundled
-from offline_train import load_dataset, load_settings, train
+from offline_train import Recording, load_dataset, load_settings, train
 from offline_train.bundle.footage import LABELS, load_footage
 from offline_train.bundle.staging import stage
 from offline_train.evaluation import replay
@@ -65,6 +65,20 @@ def test_somebody_who_only_sways_starts_nothing(engine):
     for seed in range(5):
         track = perform([], seed=seed, fps=15, duration=30)
         assert not replay(track, engine) and not replay(bundled.without_legs(track), engine)
+
+
+def test_a_hand_that_is_held_up_starts_nothing(engine):
+    for seed in range(4):
+        raised = perform([Cue("wave", ("right_arm",), 0.0, 2.0)], seed=seed)
+        clip = Recording("", Track(raised.times[25:], raised.joints[25:]))
+        track = bundled.standing_about(clip, 20, np.random.default_rng(seed))
+        assert not replay(track, engine) and not replay(bundled.without_legs(track), engine)
+
+
+def test_an_action_that_fills_a_short_clip_is_not_too_short(engine):
+    track = perform([Cue("walk", ("left_leg", "right_leg"), 0.0, 5.0)], seed=1, turn=0.5)
+    [end] = bundled.ends(Track(track.times[45:75], track.joints[45:75]), engine)
+    assert end.label == "walk" and end.score > 0.8
 
 
 def test_real_strangers_are_understood(engine, shared_data):

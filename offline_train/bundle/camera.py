@@ -18,14 +18,14 @@ _MOST_JITTER = 0.04  # torso lengths
 def film(take: Take, name: str, rng: Generator) -> Recording:
     yaw = _yaw(take, rng)
     poses = _project(rig.turned(_rebuilt(take.poses, rng), yaw, rng.normal(0, 8)), rng)
-    _shake(poses, rng)
+    _shake(poses, rng, hard=not take.acts)
     times = np.arange(len(take), dtype=np.float64) / CLOCK.rate
     if rng.random() < 0.2:  # a slow camera
         slow = np.arange(0, times[-1], 1 / rng.uniform(7, 12), dtype=np.float64)
         times, poses = slow, make_interp_spline(times, poses, k=1)(slow).astype(np.float32)
-    # Without its kick, the swing of a kicker's arms would be a lesson to ignore punches.
-    if not any(act.action == rig.KICK for act in take.acts) or rng.random() < 0.2:
-        _crop(poses, rng)
+    # Without their legs, the arms of a kicker or a jogger would be a lesson to ignore punches.
+    if not any(act.action in (rig.KICK, rig.JOG) for act in take.acts) or rng.random() < 0.15:
+        _crop(poses, rng, desks=0.4 if rig.needs_only_arms(take) else 0.2)
     _hide(poses, yaw, rng)
     intervals = tuple(
         Interval(
@@ -80,10 +80,13 @@ def _project(poses: Floats, rng: Generator) -> Floats:
     return np.asarray((poses[..., :2] - lens) / (1 + poses[..., 2:] / distance), np.float32)
 
 
-def _shake(poses: Floats, rng: Generator) -> None:
-    """Estimators jitter from frame to frame and also wander, most of all at wrists and ankles."""
+def _shake(poses: Floats, rng: Generator, *, hard: bool) -> None:
+    """Estimators jitter from frame to frame and also wander, most of all at wrists and ankles.
+
+    Idle scenes are shaken `hard` more often, as only strong jitter can pass for an action.
+    """
     looseness = np.array([0.6] * LEFT_SHOULDER + [0.6, 1.0, 1.4] * 4)[:, None]
-    jitter, wander = _MOST_JITTER * rng.random(2) ** 2
+    jitter, wander = _MOST_JITTER * rng.random(2) ** (0.8 if hard else 2, 2)
     poses += looseness * jitter * rng.standard_normal(poses.shape)
     poses += looseness * wander * rig.drift(len(poses), rng.uniform(0.15, 0.6), (16, 2), rng)
     if rng.random() < 0.15:  # a camera in the hand
@@ -92,13 +95,13 @@ def _shake(poses: Floats, rng: Generator) -> None:
         poses *= np.exp(rng.uniform(0, 0.3) * rig.drift(len(poses), 2.5, (1, 1), rng))
 
 
-def _crop(poses: Floats, rng: Generator) -> None:
+def _crop(poses: Floats, rng: Generator, *, desks: float) -> None:
     framing, below = rng.random(), poses[..., 1] - poses[:, SHOULDERS, 1].mean(axis=1).max()
     if framing < 0.18:  # the picture ends at the chest, the waist or the knees
         poses[below > rng.uniform(0.45, 2.0)] = np.nan
-    elif framing < 0.42:  # behind a desk
+    elif framing > 1 - desks:
         poses[:, LEFT_HIP:] = np.nan
-    elif framing < 0.5:  # joints at the picture's edge come and go
+    elif framing < 0.26:  # joints at the picture's edge come and go
         flicker = rig.drift(len(poses), rng.uniform(0.2, 1), (1,), rng) > 0
         poses[flicker & (below > rng.uniform(0.8, 2.2))] = np.nan
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from offline_train.pose.takes import Clock
+from offline_train.pose.takes import Clock, Take
 from stream.core.arrays import Doubles, Floats
 from stream.hierarchy.body import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOULDER
 
@@ -24,6 +24,10 @@ ACTIONS = (
 WAVE, TWO_HAND_WAVE, CLAP, PUNCH, THROW, KICK, WALK, JOG, BEND, SIT_DOWN, STAND_UP = range(11)
 
 _ARM_BONE = 0.55
+
+
+def needs_only_arms(take: Take) -> bool:
+    return all(limb in ARMS for act in take.acts for limb in act.limbs)
 
 
 def joints_of(limb: int) -> slice:

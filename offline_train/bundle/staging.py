@@ -23,8 +23,9 @@ _REAL = {
 _INVENTED = {
     gestures.wave: 7, gestures.two_hand_wave: 3, gestures.clap: 4, gestures.box: 6,
     gestures.throw: 5, gestures.potter: 7, postures.walk: 3, postures.jog: 2,
-    postures.sit_or_stand: 5, postures.bend: 4, postures.stay: 7,
+    postures.sit_or_stand: 5, postures.bend: 4, postures.stay: 5,
 }  # fmt: skip
+_FROZEN = 0.06  # the share of scenes in which one pose is held throughout
 
 
 def stage(footage: Sequence[Take], scenes: int, rng: Generator) -> list[Recording]:
@@ -64,14 +65,16 @@ def _scene(library: _Library, rng: Generator) -> Take:
     weights = np.array([*_REAL.values(), *_INVENTED.values()])
     kind = [*_REAL, *_INVENTED][rng.choice(len(weights), p=weights / weights.sum())]
     take = kind(library.person(), rng) if callable(kind) else _varied(library.take(kind), rng)
-    if all(limb in ARMS for act in take.acts for limb in act.limbs):
+    if rig.needs_only_arms(take):
         chance = rng.random()
-        if chance < 0.2:
+        if chance < 0.25:
             take = postures.seated(take, rng)
-        elif chance < 0.28:
+        elif chance < 0.32:
             take = postures.walking(take, rng)
-        elif chance < 0.38 and take.acts:
+        elif chance < 0.42 and take.acts:
             take = _with_legs_of(library.take(rig.KICK), take, rng)
+    if rng.random() < _FROZEN:
+        take = _frozen(take, rng)
     postures.sway(take, 0.6 * rng.random() ** 2, rng)
     return _clipped(_mirrored(take) if rng.random() < 0.5 else take, rng)
 
@@ -91,6 +94,15 @@ def _varied(take: Take, rng: Generator) -> Take:
         if len(take.acts) == 1 and len(act.limbs) == 1 and rng.random() < 0.25:
             gestures.rest_arms(take, [arm for arm in ARMS if arm not in act.limbs], rng)
     return take
+
+
+def _frozen(take: Take, rng: Generator) -> Take:
+    """No action is a pose: whoever holds any moment of one is idle."""
+    step = int(rng.integers(len(take)))
+    still = gestures.lasting(take.cut(step, step + 1), rng.uniform(3, 6))
+    if rng.random() < 0.25:
+        gestures.hold_hand_up(still, rng)
+    return still
 
 
 def _prolonged(take: Take, rng: Generator) -> Take:
