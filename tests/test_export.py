@@ -20,6 +20,7 @@ from offline_train.synthetic import synthetic_recordings
 from stream.export.elan import write_elan
 from stream.export.film import write_film
 from stream.export.look import colours
+from stream.export.painter import Painter
 from stream.online.annotation import Annotation
 from stream.sources.pose_file import write_pose_file
 from stream.sources.video_file import probe_video, read_video
@@ -130,6 +131,19 @@ def test_elan_keeps_any_clock_that_it_can_count(tmp_path, first, start):
         "activity": [(start - 1000, start + 2000, "a\ufffdb")],
         "person 0 left_arm": [(start, start + 1000, "wave")],
     }
+
+
+@pytest.mark.parametrize("top", [0, 200])
+def test_no_label_hides_another(top):
+    common = {"source": "", "model": "m", "time": 1, "score": 0.9, "start": 0, "end": 1}
+    labels = "dive", "hop", "run"
+    tubes = [
+        stream.Detection(**common, id=0, label=label, boxes=((0, 90, top, 9, 9),))
+        for label in labels
+    ]
+    picture = np.zeros((480, 640, 3), np.uint8)
+    Painter(Annotation("", None, (), tuple(tubes)), labels, 480).paint(picture, 0, 0, {})
+    assert min(share_of(picture, colour) for colour in colours(labels, 0.64).values()) > 0.003
 
 
 def test_a_pose_file_is_filmed_as_a_skeleton_in_its_actions_colours(model, take, track):
