@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stream.core.errors import InputError
 from stream.core.frame import Frame
 from stream.core.skeleton import JOINTS, Skeleton, Track
-from stream.sources.table import Table, read_table
+from stream.sources.table import MissingColumnError, Table, read_table
 
 SUFFIXES = (".csv", ".csv.gz")
 MAX_PEOPLE = 10_000  # in a whole file: trackers give a new number to whoever comes back
@@ -24,6 +24,7 @@ MAX_UNNUMBERED = 100  # at one time
 # Drops a network's guesses and Kinect's state 0 (not tracked), and keeps its 1 (inferred).
 MIN_CONFIDENCE = 0.2
 
+_OR_IMPORT = "or convert another tool's file with `actionstream import`"
 _NOBODY = -1
 _ROOTS = np.array([JOINTS.index(joint) for joint in ("pelvis", "torso", "neck")])
 _COLUMNS = [f"{joint}_{field}" for joint in JOINTS for field in ("x", "y", "z", "confidence")]
@@ -48,7 +49,10 @@ class PoseFile:
 
 def read_pose_file(path: str | Path) -> PoseFile:
     """Read a `.csv` or `.csv.gz` pose file. A missing joint is NaN on every axis."""
-    table = read_table(Path(path), ["time"])
+    try:
+        table = read_table(Path(path), ["time"])
+    except MissingColumnError as error:
+        raise InputError(f"{error}, {_OR_IMPORT}") from None
     names = _numeric_columns(table)
     if not table.rows:
         raise InputError(f"{path}: a header but no rows; a pose file needs one for each frame")
@@ -108,7 +112,7 @@ def _numeric_columns(table: Table) -> list[str]:
     if not names:
         raise InputError(
             f"{table.path}: no joint columns; name them like left_wrist_x and left_wrist_y, for "
-            f"any of {', '.join(JOINTS)}"
+            f"any of {', '.join(JOINTS)}, {_OR_IMPORT}"
         )
     axes = "xyz" if any(name.endswith("_z") for name in names) else "xy"
     for name in names:

@@ -30,6 +30,10 @@ _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "none", "null"})
 log = logging.getLogger(__name__)
 
 
+class MissingColumnError(InputError):
+    """The header lacks a required column, so the table may be of another kind."""
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """The rows under a header. They stay unsplit, so that numbers can be parsed in bulk."""
@@ -226,7 +230,7 @@ def _find_header(
     if len(names) > MAX_COLUMNS:
         raise InputError(f"{place}: over the limit of {MAX_COLUMNS:,} columns; delete spare ones")
     if absent := [name for name in required if name not in names]:
-        raise InputError(
+        raise MissingColumnError(
             f"{place}: no column '{absent[0]}' in the header {lines[index][:80]!r}; start the "
             f"file with a line of column names that has {', '.join(required)}"
         )
