@@ -1,8 +1,8 @@
 """Results for people and programs on stdout; progress on stderr."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from stream.core.events import Activity, Detection, End, Event, Tube
@@ -18,6 +18,19 @@ def show_event(event: Event, *, as_json: bool) -> None:
     else:
         kind = "cancel" if isinstance(event, End) and event.reason == "cancelled" else event.type
         print(f"{event.time:8.2f} s  {kind:9} {describe(event)}", flush=True)
+
+
+def news(events: Iterable[Event]) -> Iterator[Event]:
+    """Without the updates of each tube, which come faster than a person reads."""
+    growing = set[tuple[str, int]]()
+    for event in events:
+        if isinstance(event, Tube):
+            if (event.source, event.id) in growing:
+                continue
+            growing.add((event.source, event.id))
+        elif isinstance(event, Detection):
+            growing.discard((event.source, event.id))
+        yield event
 
 
 def describe(event: Event) -> str:
@@ -56,9 +69,12 @@ def progress_bars() -> Iterator[Callable[[str], Callable[[float], None]]]:
     from rich.progress import Progress, TimeElapsedColumn
 
     columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bars:
+    bars = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+    with ExitStack() as stack:
 
         def begin(stage: str) -> Callable[[float], None]:
+            if not bars.tasks:  # with no stage, it would leave an empty line
+                stack.enter_context(bars)
             task = bars.add_task(stage, total=1 - 1e-6)  # shares add up to 1 only roughly
             return lambda share: bars.advance(task, share)
 
