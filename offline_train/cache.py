@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-from contextlib import AbstractContextManager
-from itertools import accumulate
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,11 +26,16 @@ def storing(destination: Path) -> AbstractContextManager[BinaryIO]:
 
 
 def trim(kind: str, in_use: set[Path], limit: int) -> None:
-    """Remove what was used longest ago, down to `limit` bytes."""
-    others = sorted(set(_folder(kind).glob("*")) - in_use, key=os.path.getmtime, reverse=True)
-    for file, total in zip(others, accumulate(map(os.path.getsize, others)), strict=True):
-        if total > limit:
-            file.unlink(missing_ok=True)
+    """Remove what was used longest ago, down to `limit` bytes, as far as that is allowed."""
+    others = []
+    for file in set(_folder(kind).glob("*")) - in_use:
+        with suppress(OSError):  # another process may be renaming or trimming it
+            status = file.stat()
+            others.append((status.st_mtime, status.st_size, file))
+    for _, size, file in sorted(others, reverse=True):
+        if (limit := limit - size) < 0:
+            with suppress(OSError):
+                file.unlink()
 
 
 def _folder(kind: str) -> Path:

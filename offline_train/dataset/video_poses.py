@@ -64,8 +64,7 @@ def cached_poses(paths: Sequence[Path], progress: Progress) -> dict[Path, PoseFi
                     "%s: its poses cannot be kept in %s (%s); set ACTIONSTREAM_CACHE to another "
                     "folder", path, files[path].parent, error.strerror,
                 )  # fmt: skip
-        with suppress(OSError):  # another process may be trimming too
-            trim("poses", set(files.values()), _CACHE_BYTES)
+        trim("poses", set(files.values()), _CACHE_BYTES)
     for path in paths:
         if not found[path].tracks:
             log.warning("%s: no pose was found in it; people may be too small or hidden", path)
