@@ -31,7 +31,8 @@ class Stored(NamedTuple):
         fits = all(
             wanted in (None, length) for wanted, length in zip(shape, value.shape, strict=False)
         )
-        require(key, value.ndim == len(shape) and fits and (np.abs(value) < 1e9).all())
+        is_sane = ((value > -1e9) & (value < 1e9)).all()  # abs() overflows on the least integer
+        require(key, value.ndim == len(shape) and fits and is_sane)
         return np.ascontiguousarray(value, dtype)
 
 

@@ -1,7 +1,7 @@
 """A video model as a header and arrays. Kernels check no bounds, so unpacking checks them all."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ from stream.lastdpm.slices import Vocabulary
 from stream.lastdpm.trajectories import HISTOGRAM_SIZE
 
 _MAX_FEATURES = 4096
+
+Options = TypeVar("Options", Optics, Sampling, Layout)
 
 
 def in_bytes(rows: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -71,7 +73,7 @@ def unpack(name: str, stored: Stored) -> VideoModel:
     actions, activities = tuple(header["actions"]), tuple(header["activities"])
     require("labels", all(type(label) is str for label in (*actions, *activities)))
     require("actions", 0 < (count := len(actions)) <= MAX_ACTIONS)
-    sampling = Sampling(**header["sampling"])
+    sampling = _options(Sampling, header["sampling"])
     vocabulary = _vocabulary(stored, sampling)
     filters = _filters(stored, count, vocabulary)
     boxes = Boxes(
@@ -86,7 +88,7 @@ def unpack(name: str, stored: Stored) -> VideoModel:
         name=name,
         actions=actions,
         activities=activities,
-        optics=Optics(**header["optics"]),
+        optics=_options(Optics, header["optics"]),
         sampling=sampling,
         vocabulary=vocabulary,
         owners=array("owners", vocabulary.layers[1].centre.shape, np.intp),
@@ -98,6 +100,16 @@ def unpack(name: str, stored: Stored) -> VideoModel:
         calibration=array("calibration", (CUES,), np.float64),
         provenance=dict(header["provenance"]),
     )
+
+
+def _options(kind: type[Options], values: dict[str, Any]) -> Options:
+    """JSON may hold a fraction where a kernel counts on a whole number."""
+    for name, wanted in get_type_hints(kind).items():
+        if choices := get_args(wanted):
+            require(name, values[name] in choices)
+            wanted = type(choices[0])
+        require(name, isinstance(values[name], (int, float) if wanted is float else wanted))
+    return kind(**values)
 
 
 def _vocabulary(stored: Stored, sampling: Sampling) -> Vocabulary:
@@ -130,10 +142,10 @@ def _layer(stored: Stored, name: str, below: int) -> Layer:
 
 
 def _filters(stored: Stored, classes: int, vocabulary: Vocabulary) -> Filters:
-    layout = Layout(**stored.header["layout"])
+    layout = _options(Layout, stored.header["layout"])
     features = 1 + vocabulary.network.output.shape[1] + vocabulary.embedding.shape[1]
     require("layout", 0 < layout.fine_features <= layout.features == features <= _MAX_FEATURES)
-    require("layout", layout.parts in range(MAX_PARTS + 1) and layout.subparts in (False, True))
+    require("layout", layout.parts in range(MAX_PARTS + 1))
     require("layout", layout.levels in range(1, MAX_LEVELS + 1))
     anchors = stored.array("anchors", (classes, layout.parts, 2), np.intp)
     require("anchors", (np.abs(anchors) <= MAX_ANCHOR).all())
