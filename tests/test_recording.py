@@ -1,5 +1,6 @@
 import json
 import resource
+import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -128,6 +129,13 @@ def test_poses_are_looked_for_in_a_recording_of_pictures_alone(tmp_path, monkeyp
     path = write(tmp_path / "a.mcap", half_a_wave(SMALL), Needs(poses=False, pictures=True))
     assert {frame.skeletons for frame in stream.open_source(path)} == {found}
     assert {frame.skeletons for frame in stream.open_source(path, Needs(poses=False))} == {()}
+
+
+def test_poses_in_a_recording_of_pictures_need_the_camera_extra(tmp_path, monkeypatch):
+    path = write(tmp_path / "a.mcap", half_a_wave(SMALL), Needs(poses=False, pictures=True))
+    monkeypatch.setitem(sys.modules, "stream.sources.blazepose.estimator", None)
+    with pytest.raises(stream.InputError, match="--extra camera"):
+        list(stream.open_source(path))
 
 
 @pytest.mark.parametrize("kind", ["recording", "video", "poses"])

@@ -1,7 +1,7 @@
 """The sources that this process reads itself: files of any kind, and cameras."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +11,8 @@ from stream.core.errors import InputError
 from stream.core.frame import Frame, Needs
 from stream.core.names import public_name
 from stream.recording import Recording, is_recording
-from stream.sources.extras import require
 from stream.sources.pose_file import read_pose_file
-from stream.sources.vision import has_pictures, watch
+from stream.sources.vision import has_pictures, require_estimator, watch
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,7 @@ class Camera(Source):
 
     def _needs_now(self) -> Needs:
         if self.needs.poses:  # a subscriber may ask long after the camera was opened
-            require("stream.sources.blazepose.estimator", extra="camera")
+            require_estimator()
         return self.needs
 
 
@@ -49,6 +48,7 @@ class File(Source):
         if not replay.start >= 0:
             raise InputError(f"the start must be 0 seconds or more, not {replay.start}")
         self._pace, self._replay = Pace(replay.speed), replay
+        self._read: Callable[[], Flow]
         if is_recording(path):
             recording = Recording(path, replay.start)
             self._read = lambda: self._with_poses(recording)
@@ -100,6 +100,7 @@ class File(Source):
             if isinstance(item, Mark):
                 sight = Sight(Stopwatch(), mirrored=False)
             elif self.needs.poses and item.image is not None:
+                require_estimator()
                 seen = sight.frame(Shot(item.image, time=item.time), self.needs)
                 item = replace(item, skeletons=seen.skeletons)
             yield item

@@ -30,6 +30,11 @@ def has_pictures(source: str | Path) -> bool:
     return is_camera(source) or str(source).lower().endswith(_DEPTH_FILES) or is_video(source)
 
 
+def require_estimator() -> None:
+    """Raise InputError, with the cure, if the pose estimator cannot be loaded."""
+    require("stream.sources.blazepose.estimator", extra="camera")
+
+
 def watch(
     source: str | Path,
     needs: Callable[[], Needs] = Needs,
@@ -47,7 +52,7 @@ def watch(
     sight, wanted = Sight(stopwatch or Stopwatch(), mirrored=mirrored), needs()
     with closing(_shots(source)) as shots:
         if wanted.poses:  # known at once, whereas a camera may take seconds to open
-            require("stream.sources.blazepose.estimator", extra="camera")
+            require_estimator()
         for shot in shots:
             yield sight.frame(shot, wanted)
             wanted = needs()
