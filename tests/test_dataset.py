@@ -201,6 +201,17 @@ def test_a_written_dataset_loads_back_and_is_never_overwritten(tmp_path, interva
     assert all(replace(recording, name=first.name, track=track) == first for recording in found)
 
 
+def test_written_names_are_no_formulas_and_load_back_unchanged(tmp_path):
+    track = Track(np.arange(20) / 10 - 1, np.ones((20, 16, 3), np.float32))
+    written = Recording("a", track, (Interval("=1+1", -0.5, 0.5),), "@home", "+ann")
+    write_dataset(tmp_path, [written])
+    for table in ("recordings.csv", "labels.csv"):
+        cells = (tmp_path / table).read_text("utf-8").split(",")
+        assert not any(cell.startswith(("=", "@", "+")) for cell in cells)
+    (found,) = load_dataset(tmp_path, "train")
+    assert replace(found, name="a", track=track) == written
+
+
 @pytest.mark.parametrize(
     ("name", "n_train", "n_test"),
     [

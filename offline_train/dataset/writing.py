@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from offline_train.recording import Recording
+from offline_train.recording import Interval, Recording
 from stream.core.errors import InputError
+from stream.export.tables import Row, inert
 from stream.sources.pose_file import write_pose_file
+
+LISTING = "file", "subject", "activity", "split"
+LABELS = "file", "label", "start", "end", "parts", "person"
 
 
 def write_dataset(
@@ -30,23 +34,31 @@ def write_dataset(
     for side, recordings in (("train", train), ("test", test)):
         for recording in recordings:
             groups.setdefault((side, recording.name), []).append(recording)
-    listing: list[Sequence[object]] = [("file", "subject", "activity", "split")]
-    labels: list[Sequence[object]] = [("file", "label", "start", "end", "parts", "person")]
+    listing: list[Row] = []
+    labels: list[Row] = []
     for number, ((side, name), people) in enumerate(groups.items()):
         stem = re.sub(r"\W+", "_", Path(name).name.partition(".")[0])
         file = f"poses/{number:04}_{stem}.csv.gz"
         write_pose_file(folder / file, [person.track for person in people])
         listing.append((file, people[0].subject, people[0].activity, side))
         labels += [
-            (file, each.label, each.start, each.end, "+".join(each.parts), person.track.person)
+            label_row(file, each, person.track.person)
             for person in people
             for each in person.intervals or ()
         ]
     if True in has_intervals:
-        _write_table(folder / "labels.csv", labels)
-    _write_table(folder / "recordings.csv", listing)  # last, so half a dataset never loads
+        append_rows(folder / "labels.csv", LABELS, labels)
+    append_rows(folder / "recordings.csv", LISTING, listing)  # last, so half a dataset never loads
 
 
-def _write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    with path.open("x", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
+def label_row(file: str, interval: Interval, person: int | None) -> Row:
+    return file, interval.label, interval.start, interval.end, "+".join(interval.parts), person
+
+
+def append_rows(path: Path, header: Row, rows: Iterable[Row]) -> None:
+    """Add to a table that has this `header`, or begin one. No cell is a spreadsheet's formula."""
+    with path.open("a", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        if not file.tell():
+            writer.writerow(header)
+        writer.writerows(map(inert, row) for row in rows)

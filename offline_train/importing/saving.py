@@ -1,27 +1,23 @@
 """Writing what was imported: all of it or nothing, and over nothing."""
 
-import csv
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from offline_train.dataset import write_dataset
+from offline_train.dataset.writing import LABELS, LISTING, append_rows, label_row, write_dataset
 from offline_train.importing.finding import Take
 from offline_train.importing.sheets import Sheet, Span
 from offline_train.importing.sightings import with_empty_frames
 from offline_train.recording import Interval, Recording
 from stream.core.errors import InputError
 from stream.core.files import put_in_place, staging, writing
-from stream.export.tables import inert
+from stream.export.tables import Row
 from stream.sources.pose_file import PoseFile, write_pose_file
-
-_LISTING = ("file", "subject", "activity", "split")
-_LABELS = ("file", "label", "start", "end", "parts", "person")
 
 
 class Imported(NamedTuple):
@@ -55,7 +51,7 @@ def save_labels(output: Path, sheets: Sequence[tuple[Sheet, list[Span]]]) -> str
         raise InputError(f"{output}: intervals are not compressed; end the name in .csv")
     rows = [row for sheet, spans in sheets for row in _label_rows(sheet.file_name(), spans)]
     with _drafting(output) as draft:
-        _append(draft, _LABELS, rows)
+        append_rows(draft, LABELS, rows)
     return _count(len(rows), "interval")
 
 
@@ -103,10 +99,9 @@ def _write(folder: Path, imported: Sequence[Imported]) -> None:
     for file, take, activity, spans in videos:
         (folder / "videos").mkdir(exist_ok=True)
         shutil.copyfile(take.files[0], folder / file)
-        listed = {"file": file, "activity": activity, "split": take.side}
-        _append(folder / "recordings.csv", _LISTING, [listed])
+        append_rows(folder / "recordings.csv", LISTING, [(file, None, activity, take.side)])
         if spans is not None:
-            _append(folder / "labels.csv", _LABELS, _label_rows(file, spans))
+            append_rows(folder / "labels.csv", LABELS, _label_rows(file, spans))
 
 
 @contextmanager
@@ -121,29 +116,14 @@ def _interval(span: Span) -> Interval:
     return Interval(_text(span.label), round(span.start, 6), round(span.end, 6), span.parts)
 
 
-def _label_rows(file: str, spans: Iterable[Span]) -> Iterator[Mapping[str, object]]:
-    for span in spans:
-        each = _interval(span)
-        cells = _text(file), each.label, each.start, each.end, "+".join(each.parts), span.person
-        yield dict(zip(_LABELS, cells, strict=True))
-
-
-def _append(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """Add rows under the table's own header. A new table gets `columns`."""
-    with path.open("a+", encoding="utf-8", newline="") as table:
-        table.seek(0)
-        header = next(csv.reader([table.readline()]))
-        writer = csv.DictWriter(table, header or columns, lineterminator="\n")
-        table.seek(0, os.SEEK_END)
-        if not header:
-            writer.writeheader()
-        writer.writerows(rows)
+def _label_rows(file: str, spans: Iterable[Span]) -> list[Row]:
+    return [label_row(_text(file), _interval(span), span.person) for span in spans]
 
 
 def _text(name: str) -> str:
-    """On one line, in UTF-8, and no formula to a spreadsheet."""
+    """On one line, and fit for UTF-8."""
     line = normalize("NFC", " ".join(name.split()))
-    return str(inert(line.encode(errors="replace").decode()))
+    return line.encode(errors="replace").decode()
 
 
 def _count(number: int, one: str, several: str = "") -> str:
