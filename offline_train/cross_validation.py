@@ -11,6 +11,7 @@ from typing import Any
 
 from offline_train.clip import Clip
 from offline_train.evaluation import Scores, outcomes_of, score_trials, try_out
+from offline_train.filming import anchored
 from offline_train.outcomes import Outcome
 from offline_train.progress import Progress, silent
 from offline_train.settings import Settings, load_settings
@@ -71,18 +72,18 @@ def cross_validate(
         from offline_train.report import check_destination, report_on_folds
 
         check_destination(Path(report))
-    videos = []
+    sent, files, seconds = recordings, list[Path](), math.inf
     if isinstance(recordings[0], Clip):
         from offline_train.video.features import extract_footage
 
-        recordings = [replace(clip, path=clip.path.absolute()) for clip in recordings]
-        videos = [clip.path for clip in recordings]
-        extract_footage(recordings, settings.video, progress("Following points"))  # once for all
-
-    work = partial(_try_fold, recordings, settings, ignore_parts, seed, lag, min_score)
-    # Video training fills every core and much memory by itself, so here its folds take turns.
-    seconds = 0 if videos else math.inf
-    results = spread(work, held_out, progress("Training folds"), seconds=seconds, shared=videos)
+        sent = [replace(clip, path=clip.path.absolute()) for clip in recordings]
+        # Video training fills every core and much memory by itself, so here its folds take turns.
+        files, seconds = [clip.path for clip in sent], 0
+        extract_footage(sent, settings.video, progress("Following points"))  # once for all
+    elif settings.pose.joint_flow and any(each.track.pixels is not None for each in recordings):
+        sent, files = anchored(recordings)
+    work = partial(_try_fold, sent, settings, ignore_parts, seed, lag, min_score)
+    results = spread(work, held_out, progress("Training folds"), seconds=seconds, shared=files)
     trials: dict[int, Any] = {}
     scored = []
     for own, rows in zip(list(results), held_out, strict=True):

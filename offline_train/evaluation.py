@@ -11,11 +11,10 @@ from offline_train.clip import Clip
 from offline_train.outcomes import Outcome
 from offline_train.progress import Progress, Tick, silent
 from offline_train.recording import Recording
-from offline_train.replays import play, replay, replay_seconds, score_streams
+from offline_train.replays import play, replay, score_streams, spread_replays
 from offline_train.scores import EventScores
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
-from stream.jobs import spread
 from stream.models import Model
 from stream.online.context import check_options
 
@@ -80,8 +79,7 @@ def try_out(
         from offline_train.video.evaluation import view_all
 
         return view_all(recordings, model, min_score, tick)
-    work = partial(play, model, lag, min_score)
-    return list(spread(work, recordings, tick, seconds=replay_seconds(recordings)))
+    return spread_replays(partial(play, model, lag, min_score), model, recordings, tick)
 
 
 def score_trials(recordings: Sequence[Any], trials: Sequence[Any]) -> Scores:

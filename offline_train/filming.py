@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -27,6 +28,13 @@ def filmed_frames(recording: Recording) -> Iterator[Frame]:
             yield Frame(
                 frame.time, (Skeleton(track.joints[row], track.person, pixels),), frame.image
             )
+
+
+def anchored(recordings: Sequence[Recording]) -> tuple[list[Recording], list[Path]]:
+    """The recordings and their files, by absolute paths, for workers in folders of their own."""
+    files = [Path(one.name).absolute() for one in recordings]
+    pairs = zip(recordings, files, strict=True)
+    return [replace(one, name=str(file)) for one, file in pairs], files
 
 
 def with_flow(recording: Recording) -> Recording:

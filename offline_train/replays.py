@@ -1,20 +1,26 @@
 """A pose model on a labelled recording, through the code that users run."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from offline_train.filming import filmed_frames, with_flow
+from offline_train.filming import anchored, filmed_frames, with_flow
 from offline_train.outcomes import Outcome
+from offline_train.progress import Tick
 from offline_train.recording import Interval, Recording
 from offline_train.scores import EventScores, score_events
 from stream.core.events import End, Event
 from stream.core.frame import Frame
 from stream.core.skeleton import Skeleton, Track
 from stream.hierarchy.model import PoseModel
+from stream.jobs import spread
 from stream.online.annotation import annotate_tracks
 from stream.online.engine import Engine
 
-_SPEED = 500  # times real time, roughly, at which the engine follows one person
+# Times real time, roughly, at which the engine follows one person.
+_SPEED, _SPEED_WITH_PICTURES = 500, 10
+
+Result = TypeVar("Result")
 
 
 class Replay(NamedTuple):
@@ -86,6 +92,16 @@ def duration(track: Track) -> float:
     return float(times[-1] - times[0]) * len(times) / max(len(times) - 1, 1)
 
 
-def replay_seconds(recordings: Iterable[Recording]) -> float:
-    """A guess at how long one core takes to replay them all."""
-    return sum(duration(each.track) for each in recordings) / _SPEED
+def spread_replays(
+    work: Callable[[Recording], Result],
+    model: PoseModel,
+    recordings: Sequence[Recording],
+    tick: Tick,
+    passes: int = 1,
+) -> list[Result]:
+    """`work` on each recording, which it replays so many times, on every core or on a cluster."""
+    files, speed = list[Path](), _SPEED
+    if model.needs.pictures:
+        (recordings, files), speed = anchored(recordings), _SPEED_WITH_PICTURES
+    seconds = passes * sum(duration(each.track) for each in recordings) / speed
+    return list(spread(work, recordings, tick, seconds=seconds, shared=files))

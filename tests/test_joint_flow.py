@@ -9,10 +9,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from dask_cluster import start_cluster
 from puppets import texture
 
 import stream
-from offline_train import evaluate, load_dataset, load_settings, train
+from offline_train import cross_validate, evaluate, load_dataset, load_settings, train
 from offline_train.filming import flow_for_training
 from offline_train.pose.flow import implied_flow
 from offline_train.pose.idling import fidget, keep_still
@@ -199,6 +200,17 @@ def test_it_learns_what_only_the_pictures_show(folder, sighted):
 def test_it_gets_a_report(folder, sighted, tmp_path):
     evaluate(load_dataset(folder, "test")[:1], sighted, report=tmp_path / "report.html")
     assert "across0" not in (page := (tmp_path / "report.html").read_text()) and "across2" in page
+
+
+def test_workers_in_another_folder_find_the_pictures(folder, sighted, start, tmp_path, monkeypatch):
+    monkeypatch.chdir(folder)
+    tests = [replace(each, subject=each.name[-6]) for each in load_dataset(".", "test")]
+    quick = load_settings(pose={"poselets": 12, "evidence": {"networks": 0}, "svm": {"rounds": 0}})
+    with stream.cluster(start_cluster(start, tmp_path, 1)):
+        scores = evaluate(tests[:1], sighted, report=tmp_path / "report.html")
+        folds = cross_validate(tests, quick)
+    assert scores == evaluate(tests[:1], sighted)
+    assert [each.name for each in folds.outcomes] == [each.name for each in tests]
 
 
 def test_the_engine_annotate_and_run_agree(folder, sighted, sighted_file, start):

@@ -12,7 +12,7 @@ import numpy as np
 
 from offline_train.progress import Tick
 from offline_train.recording import Recording
-from offline_train.replays import replay_seconds, rerun, score_streams, track_for
+from offline_train.replays import rerun, score_streams, spread_replays, track_for
 from offline_train.report.charts import GREEN, ORANGE, Axis, Line, line_chart
 from offline_train.report.markup import section, side_by_side
 from offline_train.report.poselets import Sighting, sightings
@@ -20,7 +20,6 @@ from stream.core.events import End, Event, Start
 from stream.hierarchy.clock import resample_flow, resample_track
 from stream.hierarchy.decoder import Decoding
 from stream.hierarchy.model import PoseModel
-from stream.jobs import spread
 from stream.online.activity import Verdict
 from stream.online.annotation import observe_all
 from stream.online.engine import Engine
@@ -45,8 +44,8 @@ def study_all(
     points = {(each, min_score) for each in _lags(model, lag)}
     if any(each.intervals for each in recordings):
         points |= {(lag, each) for each in (*_MIN_SCORES, min_score)}
-    seconds = len(points) * replay_seconds(recordings)
-    return list(spread(partial(_study, model, sorted(points)), recordings, tick, seconds=seconds))
+    work = partial(_study, model, sorted(points))
+    return spread_replays(work, model, recordings, tick, passes=len(points))
 
 
 def against_lag(
