@@ -22,7 +22,7 @@ def main(address: str, key: str | None = None) -> None:
                     robot(f"hold ({reason})")
                 case stream.Heartbeat():
                     robot("go on")
-                case stream.Start(label="wave") if message in (feed.active or ()):
+                case stream.Start(label="wave" | "two_hand_wave") if message in (feed.active or ()):
                     where = f" at {message.positions[0]}" if message.positions else ""
                     robot(f"greet person {message.person}{where}")
 
