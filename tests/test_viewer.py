@@ -260,6 +260,7 @@ def test_the_demo_in_a_browser(start, page):
     page.goto(address_of(process))
     expect(lane(page, "right_arm").filter(has_text="wave")).to_be_visible()
     expect(lane(page, "left_leg").filter(has_text="walk")).to_be_visible()
+    expect(page.locator(".source")).to_have_text("synthetic performer")
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=TIMEOUT)[1]
     expect(page.locator("body")).to_have_class("cut")

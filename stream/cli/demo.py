@@ -13,7 +13,7 @@ from stream.cli.page import Port, announce, new_viewer
 
 
 def demo(as_json: Json = False, port: Port = 0) -> None:
-    """Watch the bundled model recognise a synthetic stick figure, in a browser."""
+    """Watch a synthetic performer in a browser. The bundled model names its actions."""
     from stream.live import Runner
 
     viewer = None if as_json else new_viewer(port)
@@ -25,7 +25,9 @@ def demo(as_json: Json = False, port: Port = 0) -> None:
             announce(viewer)
             print("The show repeats for as long as the page is open.", file=sys.stderr)
         address = perform_on_bus(1.0, viewer.is_watched) if viewer else perform_on_bus(None)
-        streams = [(stream.open_source(address), engine)]
+        source = stream.open_source(address)
+        source.name = "synthetic performer"
+        streams = [(source, engine)]
         with held_interrupts() as interrupted, closing(runner.run(streams, interrupted)) as events:
             for event in events:
                 show_event(event, as_json=as_json)
