@@ -12,6 +12,7 @@ from live_tools import output, records, refusal
 import stream
 from offline_train import write_dataset
 from offline_train.synthetic import synthetic_recordings
+from stream.cli.display import news
 from stream.cli.interrupts import held_interrupts
 from stream.core.skeleton import Track
 from stream.sources.performer import SHOW, Cue, perform
@@ -67,6 +68,13 @@ def test_run_prints_for_people(start, take, model_file):
     lines = output(start("run", take, "--model", model_file)).splitlines()
     assert sum("end" in line and "kick" in line and "_leg" in line for line in lines) == 2
     assert any("activity" in line and "sparring" in line for line in lines)
+
+
+def test_people_are_told_of_a_tube_when_it_appears_and_when_it_ends():
+    common = {"model": "m", "time": 1, "score": 1, "id": 0, "label": "hop", "start": 0, "end": 1}
+    here, there = (stream.Tube(**common, source=s, boxes=(), part_boxes=()) for s in "ab")
+    over = stream.Detection(**common, source="a", boxes=())
+    assert list(news([here, there, here, there, over, here])) == [here, there, over, here]
 
 
 def test_events_over_the_bus_equal_events_from_the_file(start, take, model, model_file, address):
@@ -130,6 +138,12 @@ def test_a_bad_pose_file_gets_one_message(start, model_file, tmp_path, text, mes
     (tmp_path / "bad.csv").write_text(text)
     line = refusal(start("run", tmp_path / "bad.csv", "--model", model_file))
     assert "bad.csv" in line and message in line
+
+
+def test_an_output_of_the_wrong_kind_is_refused(start, take, tmp_path):
+    assert ".mcap" in refusal(start("run", take, "--record", tmp_path / "take.mp4"))
+    assert not (tmp_path / "take.mp4").exists()
+    assert "name a folder" in refusal(start("record", take, "-o", take))
 
 
 def test_a_cut_off_model_gets_one_message(start, model_file, take, tmp_path):

@@ -43,6 +43,8 @@ class GrowingDataset:
 
     def __init__(self, folder: str | Path, subject: str | None = None) -> None:
         self.folder, self._subject = Path(folder), checked_name(subject) if subject else ""
+        if self.folder.is_file():
+            raise InputError(f"{folder}: is a file; name a folder for the dataset, such as takes/")
         with self._changing():
             listing, labels = (_Sheet(self.folder / name) for name in _REQUIRED)
         if listing.files and not labels.path.exists():

@@ -40,7 +40,10 @@ class Entry:
 def read_listing(folder: Path, side: Side, split: str) -> list[Entry]:
     """Every row, with its side in the column `split`. At least one is on `side`."""
     if not (folder / "recordings.csv").is_file():
-        raise InputError(f"{folder}: no recordings.csv here; give the folder of a dataset")
+        raise InputError(
+            f"{folder}: no recordings.csv here; give the folder of a dataset, or make one with "
+            "`actionstream import` or `record`"
+        )
     split = column_name(split)
     required = ["file"] if split == "split" else ["file", split]
     table = read_table(folder / "recordings.csv", required, allow_short_rows=True)

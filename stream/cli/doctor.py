@@ -25,7 +25,7 @@ def doctor(
     mirrored: Mirrored = False,
     as_json: Json = False,
 ) -> None:
-    """Measure a source's real frame rate, the limbs that it shows and the cost of each stage."""
+    """Check a camera. Measure its real frame rate, the limbs in view and each stage's cost."""
     report = _examine(source, models, seconds, mirrored)
     (show_json if as_json else show_fields)(report)
 

@@ -47,7 +47,7 @@ def import_(
         float | None, Option(help="The frame rate at which Label Studio counted frames.")
     ] = None,
 ) -> None:
-    """Turn other tools' poses and intervals into a pose file or a dataset."""
+    """Convert other tools' poses and intervals. The result is a pose file or a dataset."""
     from offline_train.importing import Hints, import_files
 
     hints = Hints(format, fps, _size(size), time_unit, unit, mirrored, tuple(tier or ()), label_fps)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import stream
-from stream.cli.display import plain, show_event
+from stream.cli.display import news, plain, show_event
 from stream.cli.interrupts import held_interrupts
 from stream.cli.options import Json, Lag, MinScore, Mirrored, Models, parse_speed
 from stream.cli.page import Port
@@ -83,7 +83,7 @@ def run(
     )
     station, heading = Station(setup), None
     with station, held_interrupts() as interrupted, closing(station.events(interrupted)) as events:
-        for event in events:
+        for event in events if as_json else news(events):
             if len(setup.sources) > 1 and not as_json and event.source != heading:
                 print(plain(heading := event.source))
             show_event(event, as_json=as_json)
@@ -98,7 +98,7 @@ def publish(
     mirrored: Mirrored = False,
     key: Annotated[Path | None, Option(help="The publisher.key, needed off loopback.")] = None,
 ) -> None:
-    """Put a camera on the bus, or replay a file there once an engine has subscribed."""
+    """Put a camera or a file on the bus. A file waits until an engine has subscribed."""
     from stream.bus import FrameSubscriber
 
     opened = stream.open_source(source, mirrored=mirrored, start=start, loop=loop, isolate=False)

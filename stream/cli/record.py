@@ -45,7 +45,7 @@ def record(
     key: Annotated[Path | None, Option(help="The subscriber's key for a tcp:// source.")] = None,
     port: Port = 0,
 ) -> None:
-    """Teach gestures: prompt for them, or correct a model, and add the poses to a dataset."""
+    """Teach gestures. Prompt for them, or correct a model, and add the poses to a dataset."""
     from offline_train.dataset.appending import GrowingDataset, checked_name
     from offline_train.teaching import Coach, Critic, Notebook
     from stream.live import Runner

@@ -21,6 +21,7 @@ from stream.live import Observer, Runner
 from stream.live.feed import Feed
 from stream.live.recorder import Recorder
 from stream.sources.opening import is_file, open_source
+from stream.sources.video_file import is_video
 
 
 class Station:
@@ -36,6 +37,11 @@ class Station:
             raise InputError(f"{max(names, key=names.count)}: is given twice; give it once")
         if setup.pictures and not setup.record:
             raise InputError("--pictures says what to record; give --record FILE too")
+        if setup.record and (is_video(setup.record) or setup.record.suffix.lower() == ".csv"):
+            raise InputError(
+                f"{setup.record}: --record writes MCAP; end the name in .mcap, and then make a "
+                "video or a table of it with `annotate -o`"
+            )
         if setup.port and not setup.view:
             raise InputError("--port says where the page is served; give --view too")
 

@@ -89,7 +89,10 @@ class Pipeline:
         with source:
             self._flow.close()
         losses = [(source.dropped, "frames were dropped"), (source.skipped, "messages were bad")]
-        losses += [(lane.dropped, f"frames came too fast for {lane.name}") for lane in self._lanes]
+        losses += [
+            (lane.dropped, f"frames came too fast for the {lane.name} model")
+            for lane in self._lanes
+        ]
         if text := ", ".join(f"{count} {what}" for count, what in losses if count):
             log.warning("%s: %s", source.name, text)
 

@@ -46,6 +46,8 @@ def annotate(
 
 
 def _show(annotation: "Annotation") -> None:
-    print(plain(f"{annotation.source}: {annotation.activity or 'no activity'}"))
-    for line in (*map(describe, annotation.actions), *map(describe, annotation.detections)):
+    lines = *map(describe, annotation.actions), *map(describe, annotation.detections)
+    summary = annotation.activity or ("" if lines else "nothing found")
+    print(plain(f"{annotation.source}: {summary}").rstrip())
+    for line in lines:
         print(f"  {line}")
