@@ -140,6 +140,24 @@ def test_a_bad_pose_file_gets_one_message(start, model_file, tmp_path, text, mes
     assert "bad.csv" in line and message in line
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "cure"),
+    [
+        ("my.model", b"\xff", "after --model"),
+        ("webcam", None, "like webcam:0"),
+        (".", None, "is a folder"),
+        ("poses.json", b"[{}]", "actionstream import"),
+        ("kinect.csv", b"1,2,3\n", "actionstream import"),
+        ("mediapipe.csv", b"time,x11,y11\n0,1,2\n", "actionstream import"),
+    ],
+)
+def test_a_source_of_the_wrong_kind_is_told_its_cure(tmp_path, name, content, cure):
+    if content:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(stream.InputError, match=cure):
+        stream.open_source(tmp_path / name)
+
+
 def test_an_output_of_the_wrong_kind_is_refused(start, take, tmp_path):
     assert ".mcap" in refusal(start("run", take, "--record", tmp_path / "take.mp4"))
     assert not (tmp_path / "take.mp4").exists()

@@ -11,7 +11,7 @@ from stream.core.errors import InputError
 from stream.core.frame import Frame, Needs
 from stream.core.names import public_name
 from stream.recording import Recording, is_recording
-from stream.sources.pose_file import read_pose_file
+from stream.sources.pose_file import SUFFIXES, PoseFile, read_pose_file
 from stream.sources.vision import has_pictures, require_estimator, watch
 
 
@@ -57,7 +57,7 @@ class File(Source):
                 next(trial, None)
             self._read = lambda: self._late(watch(path, lambda: self.needs, mirrored=mirrored))
         else:
-            poses = read_pose_file(path)
+            poses = _read_poses(Path(path))
             self._read = lambda: self._late(poses.frames())
 
     def flow(self) -> Flow:
@@ -104,3 +104,22 @@ class File(Source):
                 seen = sight.frame(Shot(item.image, time=item.time), self.needs)
                 item = replace(item, skeletons=seen.skeletons)
             yield item
+
+
+def _read_poses(path: Path) -> PoseFile:
+    """A pose file may have any name. But a bad one not named as a table is more likely a slip."""
+    try:
+        return read_pose_file(path)
+    except InputError:
+        if path.name.lower().endswith((*SUFFIXES, ".tsv", ".txt")):
+            raise
+    if not path.exists():
+        problem = "no such file; check the path, or name a camera like webcam:0"
+    elif path.suffix.lower() == ".model":
+        problem = "is a model; give it after --model, and name a source such as webcam:0"
+    else:
+        problem = (
+            f"is {'a folder, and ' if path.is_dir() else ''}not a video, a recording or a .csv "
+            "pose file; name one, or convert another tool's poses with `actionstream import`"
+        )
+    raise InputError(f"{path}: {problem}")
