@@ -98,9 +98,7 @@ def _card(model: PoseModel, own: list[Sighting], palette: Palette) -> tuple[floa
 def _body(example: Sighting, colour: str) -> Iterator[Element]:
     chain, now = list(LIMB_JOINTS[example.limb]), centred(example.poses[-1])
     trail = example.poses[:, chain]
-    trail = trail + np.nan_to_num(
-        now[chain[0]] - trail[:, :1]
-    )  # about its root, as it is described
+    trail = trail + np.nan_to_num(now[chain[0]] - trail[:, :1])  # about its root, as described
     points = np.concatenate([now, *trail])
     low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
     scale = 0.84 * (np.array(_SIZE) / np.maximum(high - low, 1e-6)).min()

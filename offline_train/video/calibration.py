@@ -59,10 +59,8 @@ def calibrate(
                 right = np.mean(overlaps[actor][-8:], axis=0) >= _RIGHT
                 vector = vocabulary.vector(actor.bag)
                 for index, odds in judges:
-                    verdict, known = (
-                        Judge(weights[index], prototypes[take.fold])(vector),
-                        taught[index],
-                    )
+                    verdict = Judge(weights[index], prototypes[take.fold])(vector)
+                    known = taught[index]
                     merits = actor.cues(*verdict, model.boxes.shapes) @ PRIOR
                     shares = np.full(known.sum(), odds / len(pairs))
                     samples.append((merits[known], right[known], shares))
@@ -74,4 +72,6 @@ def calibrate(
     merits, right, shares = map(np.concatenate, zip(*samples, strict=True))
     cues = np.column_stack([merits / 4, np.ones_like(merits)])
     scale, offset = fit_logistic(cues, right, 2 * shares, np.array([4.0, 0.0]), strength=1.0)
-    return np.asarray(PRIOR * scale / 4 + offset * (np.arange(len(PRIOR)) == len(PRIOR) - 1))
+    fitted: Doubles = PRIOR * scale / 4
+    fitted[-1] += offset  # the last cue is the constant 1
+    return fitted

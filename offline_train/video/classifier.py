@@ -69,9 +69,8 @@ class Classifier:
         """Whether some class is the mirror image of another, as a swipe to the left is."""
         margins = self.held_out(self.original)
         for label in set(self.labels) - {NOTHING}:
-            plain, turned = (
-                margins[(self.labels == label) & (self.original == side)] for side in (1, 0)
-            )
+            own = self.labels == label
+            plain, turned = margins[own & self.original], margins[own & ~self.original]
             if len(plain) and len(turned):
                 rival = (turned.mean(axis=0) - plain.mean(axis=0)).argmax()
                 lead = [(each[:, label] - each[:, rival]).mean() for each in (plain, turned)]

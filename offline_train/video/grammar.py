@@ -48,9 +48,8 @@ def learn_layers(
     layers = list(each(specific, range(len(takes[0].actions)), tick, 0.3))
     second = Layer._make(map(np.concatenate, zip(*layers, strict=True)))
     owners = np.repeat(np.arange(len(layers)), [len(layer.centre) for layer in layers])
-    return (first, second.take(np.arange(len(owners)))), owners[
-        second.centre.argsort(kind="stable")
-    ]
+    by_centre = second.centre.argsort(kind="stable")
+    return (first, second.take(by_centre)), owners[by_centre]
 
 
 def learn_layer(takes: Sequence[Words], words: int, below: Sequence[Layer], count: int) -> Layer:
@@ -104,10 +103,7 @@ def _peaks(maps: Floats, count: int) -> Layer:
     weights /= weights.sum(axis=1, keepdims=True)
     places = (bins[:, ::-1] - [_RADIUS, _RADIUS, 0]) * [_BIN, _BIN, 1]
     offset = weights @ places
-    spread = np.sqrt(
-        np.maximum(weights @ places**2 - offset**2, np.square([_BIN / 4, _BIN / 4, 0.3]))
-    )
-    layer = Layer(
-        centre.copy(), partner.copy(), offset.astype(np.float32), spread.astype(np.float32)
-    )
+    least = np.square([_BIN / 4, _BIN / 4, 0.3])
+    spread = np.sqrt(np.maximum(weights @ places**2 - offset**2, least))
+    layer = Layer(centre, partner, offset.astype(np.float32), spread.astype(np.float32))
     return layer.take(np.arange(len(best)))

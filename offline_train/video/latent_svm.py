@@ -41,7 +41,9 @@ def learn_filters(
     filters = Filters(rooted, np.zeros((classes, rooted.size), np.float32), anchors)
     stages = [settings.rounds + 1, *[settings.rounds] * bool(layout.parts)]
     for stage, rounds in enumerate(stages):
-        filters, batches = _with_parts(filters, layout) if stage else filters, list[Examples]()
+        if stage:
+            filters = _with_parts(filters, layout)
+        batches: list[Examples] = []
         for _ in range(rounds):
             jobs = [
                 partial(mine, filters, boxes, settings.rivals, scene, int(rng.integers(1 << 31)))

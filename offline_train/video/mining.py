@@ -70,10 +70,8 @@ def _off_actors(
     roots, chosen = np.flatnonzero(astray), []
     if not len(roots):
         return []
-    for classes in (
-        *(np.full(len(roots), k) for k in actors.actions),
-        scores[roots].argmax(axis=1),
-    ):
+    acted = (np.full(len(roots), action) for action in actors.actions)
+    for classes in (*acted, scores[roots].argmax(axis=1)):
         hardness = scores[roots, classes]
         hardest = (-hardness).argsort(kind="stable")[:4:3]  # the very next is mostly a neighbour
         chosen += [(roots[i], classes[i], -1.0) for i in hardest if hardness[i] > _EASY]

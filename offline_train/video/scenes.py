@@ -51,9 +51,8 @@ def learn_embedding(
         return np.eye(bounds[3], dtype=np.float32), bounds[2]
     histograms = np.array([example.vector[-bounds[3] :] for example in examples])
     tables = []
-    for types, kept in zip(
-        np.split(histograms, [bounds[2]], axis=1), (size, size // 2), strict=True
-    ):
+    fine, specific = np.split(histograms, [bounds[2]], axis=1)
+    for types, kept in ((fine, size), (specific, size // 2)):
         axes = np.linalg.eigh(types.T @ types)[1][:, ::-1][:, :kept]
         tables.append(axes / (np.square(axes).sum(axis=1).mean() ** 0.5 if axes.size else 1) / 2)
     return block_diag(*tables).astype(np.float32), tables[0].shape[1]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -66,9 +67,8 @@ class Take:
             if clip.tubes:
                 tube = clip.tubes[number]
                 nearest = np.abs(self.footage.times[tube.frames] - piece.time).argmin()
-                box = tube.boxes[nearest] * np.tile(
-                    np.divide(piece.size, (clip.width, clip.height)), 2
-                )
+                scale = np.divide(piece.size, (clip.width, clip.height))
+                box = tube.boxes[nearest] * np.tile(scale, 2)
             elif len(piece.points) >= _FEW_TRACKS:
                 low, high = np.percentile(piece.points, [8, 92], axis=0)
                 box = np.concatenate([low - 0.1 * (high - low), 1.2 * (high - low) + 1])
@@ -95,26 +95,23 @@ def cut_takes(
         alike[take.labels()].append(take)
     subjects = sorted({clip.subject or "" for clip in clips})
     by_subject = all(len({take.clip.subject for take in each}) >= 3 for each in alike.values())
-    folds = {
-        take: subjects.index(take.clip.subject or "")
-        if by_subject
-        else turn + i * FOLDS // len(group)
-        for turn, group in enumerate(alike.values())
-        for i, take in enumerate(group)
-    }
+    folds = {}
+    for turn, group in enumerate(alike.values()):
+        for i, take in enumerate(group):
+            neighbours = turn + i * FOLDS // len(group)
+            folds[take] = subjects.index(take.clip.subject or "") if by_subject else neighbours
     return [replace(take, fold=folds[take] % FOLDS) for take in takes]
 
 
 def within_budget(takes: Sequence[Take], slices: int) -> list[Take]:
     """As many takes as have that many slices: originals first, and each action in turn."""
     alike = defaultdict(list)
+    # Multiples of the golden ratio shuffle the takes, the same way every time.
     for take in sorted(takes, key=lambda take: (take.mirrored, take.run.tracks * 0.618 % 1)):
         alike[take.labels()].append(take)
-    ranked = sorted(
-        (item for group in alike.values() for item in enumerate(group)), key=lambda x: x[0]
-    )
-    spent = np.cumsum([take.run.slices for _, take in ranked])
-    return [take for _, take in ranked[: max(int((spent <= slices).sum()), len(alike))]]
+    ranked = [take for turn in zip_longest(*alike.values()) for take in turn if take]
+    spent = np.cumsum([take.run.slices for take in ranked])
+    return ranked[: max(int((spent <= slices).sum()), len(alike))]
 
 
 def _mirrored_bins() -> Ints:

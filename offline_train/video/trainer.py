@@ -25,7 +25,7 @@ from offline_train.video.latent_svm import learn_filters
 from offline_train.video.mining import EXAMPLES_PER_SLICE
 from offline_train.video.scenes import Scene, learn_embedding
 from offline_train.video.takes import Take, cut_takes, within_budget
-from stream.core.arrays import Flags, Floats
+from stream.core.arrays import Floats
 from stream.core.errors import InputError
 from stream.lastdpm.deformable import Layout
 from stream.lastdpm.judge import Judge
@@ -83,9 +83,8 @@ def _train(
     mixture = coding.learn_mixture(reduced, settings.gaussians, seed, tick, 0.5)
     counts = settings.shared_compositions, settings.class_compositions
     layers, owners = learn_layers(takes, book, *counts, progress("Learning compositions"))
-    unembedded = np.zeros(
-        (settings.words + sum(len(layer.centre) for layer in layers), 0), np.float32
-    )
+    types = settings.words + sum(len(layer.centre) for layer in layers)
+    unembedded = np.zeros((types, 0), np.float32)
     vocabulary = Vocabulary(book, mixture, coding.no_network(book.centre.size), layers, unembedded)
 
     clips, actors = gather_bags(takes, vocabulary, activities, progress("Learning classifiers"))
@@ -98,9 +97,7 @@ def _train(
         of_actions.mirror_confuses() or of_activities.mirror_confuses()
     )
     takes = [take for take in takes if mirror or not take.mirrored]
-    activity_weights, activity_floor = _fit_activities(
-        of_activities, of_activities.original | mirror
-    )
+    activity_weights, activity_floor = _fit_activities(of_activities, mirror)
     del of_activities
 
     tick = progress("Learning votes")
@@ -108,10 +105,8 @@ def _train(
         sample, reduced, mirror, settings.hidden, seed, tick, 0.6
     )
     del sample, reduced
-    vocabulary, detector = (
-        vocabulary._replace(network=network, embedding=embedding),
-        settings.detector,
-    )
+    vocabulary = vocabulary._replace(network=network, embedding=embedding)
+    detector = settings.detector
     plain = 1 + network.output.shape[1]
     shape = detector.parts, detector.subparts, detector.levels
     layout = Layout(plain + embedding.shape[1], plain + fine, *shape)
@@ -147,14 +142,11 @@ def _train(
     return replace(model, calibration=calibration), of_actions.outcomes(used)
 
 
-def _fit_activities(classifier: Classifier, used: Flags) -> tuple[Floats, Floats]:
+def _fit_activities(classifier: Classifier, mirror: bool) -> tuple[Floats, Floats]:
     """The weights, and a floor that held-out clips with the right label hardly ever fall under."""
-    margins = classifier.held_out(used)
-    right = [
-        row.max()
-        for row, label in zip(margins, classifier.labels, strict=True)
-        if row.argmax() == label
-    ]
+    used = classifier.original | mirror
+    pairs = zip(classifier.held_out(used), classifier.labels, strict=True)
+    right = [margins.max() for margins, label in pairs if margins.argmax() == label]
     floor = 0.7 * np.percentile(right, 2) if right else 0.0
     return _as_stored(classifier.weights(used)), np.array([min(floor, 0.3)], np.float32)
 

@@ -40,7 +40,7 @@ class Actor:
         self.recent = deque[tuple[float, Bag]]()  # each slice's own bag, and its middle
         self.parts: Doubles = np.zeros((0, 4))
         self.bag = Bag.empty()
-        self._sums: Doubles = np.zeros(1)  # faded, over slices; see `see`
+        self._sums: Doubles = np.zeros(1)  # faded: slices, then cues to average, then tracks
 
     def see(self, hit: Hit, lead: float, piece: Slice, seen: Described, words: Vocabulary) -> None:
         """`lead` is the hit's score less the best in its slice."""
@@ -77,9 +77,8 @@ class Actor:
 
     def boxes(self, times: Doubles) -> Doubles:
         """(T, 4): the sightings, carried along by the actor's motion to each time and averaged."""
-        seen, boxes, weights, velocities, moved_at = map(
-            np.array, zip(*self.sightings, strict=True)
-        )
+        columns = zip(*self.sightings, strict=True)
+        seen, boxes, weights, velocities, moved_at = map(np.array, columns)
         grid = np.linspace(min(times[0], seen[0]), max(times[-1], seen[-1]), 2 * len(seen) + 8)
         shifts = np.zeros((len(times), 4))
         for axis in range(2):
@@ -121,7 +120,8 @@ class Linker:
         for hit in hits:  # the best first
             overlaps = np.maximum(overlap(hit.box, expected), overlap(hit.box, last)) * unclaimed
             if overlaps.max(initial=0) > _MIN_LINK:
-                actor, unclaimed[overlaps.argmax()] = self.actors[overlaps.argmax()], 0
+                nearest = overlaps.argmax()
+                actor, unclaimed[nearest] = self.actors[nearest], 0
             elif not nested(hit.box, expected).any() and len(self.actors) < 2 * MAX_HITS:
                 self.actors.append(actor := Actor(piece.start))
             else:

@@ -31,7 +31,8 @@ class Codebook(NamedTuple):
         """(N, 5, D)"""
         reduced, row = np.empty((len(tracks.scales), *self.centre.shape), np.float32), 0
         for channel, values in enumerate(descriptors(tracks)):
-            np.matmul(values, self.basis[row : (row := row + values.shape[1])], reduced[:, channel])
+            np.matmul(values, self.basis[row : row + values.shape[1]], out=reduced[:, channel])
+            row += values.shape[1]
         reduced -= self.centre
         return reduced
 

@@ -81,9 +81,8 @@ def _match(
                 for j in range(partners.bounds[partner], partners.bounds[partner + 1]):
                     x = partners.points[j, 0] - centres.points[i, 0]
                     y = partners.points[j, 1] - centres.points[i, 1]
-                    stretch = ((x - offset[0]) / spread[0]) ** 2 + (
-                        (y - offset[1]) / spread[1]
-                    ) ** 2
+                    across, down = (x - offset[0]) / spread[0], (y - offset[1]) / spread[1]
+                    stretch = across**2 + down**2
                     if stretch < slack and (age > 0 or x * x + y * y > MIN_DISTANCE**2):
                         present[centres.track[i], kind] = True
                         break

@@ -23,9 +23,9 @@ SPAN, SUBPARTS = 4, 2
 PART_REACH, SUBPART_REACH = 2, 1  # half blocks
 MAX_ANCHOR = 4  # half blocks from the root's centre to a part's corner
 _AGES = SPAN - SUBPARTS + 1
-_PART_SHIFTS = (
-    np.mgrid[:_AGES, -PART_REACH : PART_REACH + 1, -PART_REACH : PART_REACH + 1].reshape(3, -1).T
-)
+_PART_SIDE = 2 * PART_REACH + 1
+_PART_SHIFTS = np.mgrid[:_AGES, :_PART_SIDE, :_PART_SIDE].reshape(3, -1).T
+_PART_SHIFTS[:, 1:] -= PART_REACH
 _SUBPART_SIDE = 2 * SUBPART_REACH + 1
 _SUBPART_SHIFTS = np.mgrid[:_SUBPART_SIDE, :_SUBPART_SIDE].reshape(2, -1).T - SUBPART_REACH
 _MIN_FILL = 0.4  # summed saturation of a root's inner blocks, under which it is not scored
@@ -81,8 +81,8 @@ class Filters:
     def lanes(self) -> tuple[Floats, Floats, Floats]:
         """The root filters, the part filters and their costs, with classes along the vectors."""
         root, parts, costs = self.terms.root, self.terms.parts, self.terms.part_costs
-        merged = (each.reshape(-1, *each.shape[2:]) for each in (parts, costs))
-        return _in_lanes(root), *map(_in_lanes, merged)  # type: ignore[return-value]
+        parts, costs = (each.reshape(-1, *each.shape[2:]) for each in (parts, costs))
+        return _in_lanes(root), _in_lanes(parts), _in_lanes(costs)
 
 
 class Placement(NamedTuple):
@@ -130,9 +130,8 @@ class Scorer:
         terms, count = self.filters.terms, self.filters.layout.parts
         at = self._anchored(roots, classes)[:, :, None] + _PART_SHIFTS
         lane = classes[:, None, None] * count + np.arange(count)[:, None]
-        costs = (
-            _deformation(_PART_SHIFTS).reshape(-1, 6) @ terms.part_costs[classes].reshape(-1, 6).T
-        )
+        stiffness = terms.part_costs[classes].reshape(-1, 6)
+        costs = _deformation(_PART_SHIFTS).reshape(-1, 6) @ stiffness.T
         options = _look_up(self._parts, at, lane) - costs.T.reshape(at.shape[:3])
         parts, scores = _PART_SHIFTS[options.argmax(axis=2)], self._first_stage[roots, classes]
         subparts = np.zeros((*terms.subparts[classes].shape[:3], 2), np.intp)

@@ -51,10 +51,8 @@ def box_cues(
 ) -> Doubles:
     """What says where an actor's edges are: the votes around the root, its parts, the borders."""
     atlas, roots, votes = scorer.atlas, placed.roots, codes[:, 1 : 1 + VOTES]
-    centre, side = (
-        atlas.centre[roots].astype(np.float32),
-        atlas.side[roots, None].astype(np.float32),
-    )
+    centre = atlas.centre[roots].astype(np.float32)
+    side = atlas.side[roots, None].astype(np.float32)
     x, y = ((points[:, axis] - centre[:, axis, None]) / side for axis in range(2))
     near = (np.maximum(np.abs(x), np.abs(y)) < _REACHES).astype(np.float32)  # (2, n, N)
     sums = near @ votes
@@ -108,10 +106,8 @@ def find_hits(
         first = int(left.argmax())
         same = left & (overlap(found[first], found) > _SAME_ACTOR)
         weights = np.exp((placed.scores[same] - placed.scores[first]) / _SOFTNESS)
-        box, by_class = (
-            weights @ found[same] / weights.sum(),
-            scores[placed.roots[same]].max(axis=0),
-        )
+        box = weights @ found[same] / weights.sum()
+        by_class = scores[placed.roots[same]].max(axis=0)
         cells = scorer.filters.anchors[placed.classes[first]] + placed.parts[first, :, 1:]
         corners = atlas.centre[placed.roots[first]] + cells[:, ::-1] * side[first] / 8
         parts = clipped(np.hstack([corners, corners + side[first] / 4]), size)

@@ -132,9 +132,8 @@ def _vocabulary(stored: Stored, sampling: Sampling) -> Vocabulary:
 def _layer(stored: Stored, name: str, below: int) -> Layer:
     centre = stored.array(f"{name}_centre", (None,), np.intp)
     partner = stored.array(f"{name}_partner", centre.shape, np.intp)
-    offset, spread = (
-        stored.array(f"{name}_{key}", (len(centre), 3)) for key in ("offset", "spread")
-    )
+    offset = stored.array(f"{name}_offset", (len(centre), 3))
+    spread = stored.array(f"{name}_spread", (len(centre), 3))
     types = np.concatenate([centre, partner])
     require(name, (np.diff(centre) >= 0).all() and ((types >= 0) & (types < below)).all())
     require(name, (spread > 0).all())

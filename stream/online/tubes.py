@@ -73,10 +73,9 @@ class TubeReporter:
                 end = tube.start + MAX_TUBE
             else:
                 continue
-            events.append(
-                last := self._detection(actor, action, self._open[actor].pop(action), end)
-            )
-            self._free_from[actor][action] = last.end
+            detection = self._detection(actor, action, self._open[actor].pop(action), end)
+            self._free_from[actor][action] = detection.end
+            events.append(detection)
         return events
 
     def _grow_tubes(self, actor: Actor, scores: Doubles) -> list[Event]:

@@ -47,23 +47,19 @@ class VideoRecogniser:
         events: list[Event] = []
         for each in found:
             if isinstance(each, Slice):
-                if not self._shot:
-                    common = (
-                        self.model,
-                        self._source,
-                        self._reel,
-                        each.start,
-                        self._picture,
-                        each.size,
-                    )
-                    self._shot = Shot(self.model, each.size), self._reporters(Setting(*common))
-                seen, present, lost = self._shot[0].push(each)
-                events += [e for reporter in self._shot[1] for e in reporter.push(present, lost)]
+                shot, reporters = self._shot = self._shot or self._begin_shot(each)
+                seen, present, lost = shot.push(each)
+                events += [e for reporter in reporters for e in reporter.push(present, lost)]
                 self._described(each, seen)
             elif self._shot:
                 events += [e for reporter in self._shot[1] for e in reporter.close(each.end)]
                 self._shot = None
         return events
+
+    def _begin_shot(self, first: Slice) -> tuple[Shot, list[TubeReporter]]:
+        model, size = self.model, first.size
+        setting = Setting(model, self._source, self._reel, first.start, self._picture, size)
+        return Shot(model, size), self._reporters(setting)
 
     def _reporters(self, setting: Setting) -> list[TubeReporter]:
         return [TubeReporter(setting, self._ids, self._min_score)]
