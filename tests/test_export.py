@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from live_tools import output, refusal
+from live_tools import output, refusal, write_video
 
 import stream
 from offline_train import load_clips, load_dataset
@@ -144,6 +144,12 @@ def test_no_label_hides_another(top):
     picture = np.zeros((480, 640, 3), np.uint8)
     Painter(Annotation("", None, (), tuple(tubes)), labels, 480).paint(picture, 0, 0, {})
     assert min(share_of(picture, colour) for colour in colours(labels, 0.64).values()) > 0.003
+
+
+def test_a_video_of_nobody_does_not_pass_for_idle(tmp_path, caplog):
+    video = write_video(tmp_path / "noise.avi", frames=3)
+    assert stream.annotate(video, stream.load_model("pose")).actions == ()
+    assert "noise.avi: shows nobody" in caplog.text
 
 
 def test_a_pose_file_is_filmed_as_a_skeleton_in_its_actions_colours(model, take, track):

@@ -1,5 +1,6 @@
 """One file's share of `annotate`: finding what happens in it, and drafting its own outputs."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 _SECONDS_A_MEGABYTE = {".csv": 0.25, ".gz": 0.8}  # roughly; anything else has pictures
 _SECONDS_OF_PICTURES = 1.0, 5.0  # for a file, and for each megabyte
 _FILMING = 20  # times as long as annotating a pose file
+
+log = logging.getLogger(__name__)
 
 
 class FileJob(NamedTuple):
@@ -78,6 +81,8 @@ def survey_file(
 
     whole = _is_pose_file(path) and not needs.pictures
     poses = read_pose_file(path) if whole else collect_poses(surveyed(), flow=bool(sighted))
+    if posed and not whole and not poses.tracks:  # or it would pass for a person who is idle
+        log.warning("%s: shows nobody whose pose can be found", source)
     found = annotate_tracks(poses.tracks, *posed, source=source, min_score=min_score, ids=ids)
     detections = sorted((e for e in events if isinstance(e, Detection)), key=lambda e: e.start)
     annotation = replace(
