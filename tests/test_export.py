@@ -146,7 +146,7 @@ def test_no_label_hides_another(top):
     assert min(share_of(picture, colour) for colour in colours(labels, 0.64).values()) > 0.003
 
 
-def test_a_video_of_nobody_does_not_pass_for_idle(tmp_path, caplog):
+def test_a_video_of_nobody_does_not_pass_for_idle(blazepose, tmp_path, caplog):
     video = write_video(tmp_path / "noise.avi", frames=3)
     assert stream.annotate(video, stream.load_model("pose")).actions == ()
     assert "noise.avi: shows nobody" in caplog.text
