@@ -9,7 +9,7 @@ ENOUGH_TAKES = 5
 _OFTEN = 0.2  # the share of an action's takes from which a kind of mistake is worth a remark
 
 # What was done and what was reported. None is nothing: a miss, or a false alarm.
-Outcome = tuple[str | None, str | None]
+Guess = tuple[str | None, str | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class HeldOut:
     advice: list[str]
 
     @classmethod
-    def of(cls, outcomes: Iterable[Outcome], examples: Mapping[str, int]) -> "HeldOut":
+    def of(cls, outcomes: Iterable[Guess], examples: Mapping[str, int]) -> "HeldOut":
         """`examples` counts each action's takes. A single one cannot be held out."""
         counts = Counter(each for each in outcomes if examples.get(each[0] or "") != 1)
         actions = {label: _score(label, counts) for label in examples}
@@ -62,7 +62,7 @@ class HeldOut:
         return [f"On held-out takes, F1 is {self.f1:.2f}:", *rows, *advice]
 
 
-def _score(label: str, counts: Counter[Outcome]) -> ActionScore:
+def _score(label: str, counts: Counter[Guess]) -> ActionScore:
     said = Counter({answer: n for (truth, answer), n in counts.items() if truth == label})
     false = sum(n for (truth, answer), n in counts.items() if answer == label != truth)
     others = {other: n for other, n in said.most_common() if other and other != label}

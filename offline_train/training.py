@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 from threadpoolctl import threadpool_limits
 
 from offline_train.clip import Clip
-from offline_train.held_out import HeldOut, Outcome
+from offline_train.held_out import Guess, HeldOut
 from offline_train.progress import Progress, silent
 from offline_train.recording import Recording
 from offline_train.settings import Settings, load_settings
@@ -21,7 +21,7 @@ from stream.models import Model
 if TYPE_CHECKING:
     from stream.lastdpm.model import VideoModel
 
-_Trainer = Callable[..., tuple[Model, list[Outcome]]]
+_Trainer = Callable[..., tuple[Model, list[Guess]]]
 
 
 class _Options(TypedDict, total=False):

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from offline_train.held_out import Outcome
+from offline_train.held_out import Guess
 from offline_train.logistic import fit_logistic
 from offline_train.pose.lessons import Lesson, thinned
 from offline_train.pose.takes import Act
@@ -44,7 +44,7 @@ def prior_calibration(actions: int) -> Calibration:
 
 def calibrate(
     model: PoseModel, lessons: Sequence[Lesson], tick: Tick
-) -> tuple[PoseModel, list[Outcome]]:
+) -> tuple[PoseModel, list[Guess]]:
     """Replay lessons through the live decoder, and learn which of its candidates are right.
 
     Also returns what the calibrated model makes of the real lessons.
@@ -80,7 +80,7 @@ def _ends(model: PoseModel, lesson: Lesson) -> list[End]:
     return [event for event in events if isinstance(event, End)]
 
 
-def _outcomes(model: PoseModel, lesson: Lesson, ends: Sequence[End]) -> Iterator[Outcome]:
+def _outcomes(model: PoseModel, lesson: Lesson, ends: Sequence[End]) -> Iterator[Guess]:
     """Right events as in event F1. A missed act was taken for a wrong event that lies on it."""
     acts = [
         Interval(model.actions[act.action], act.start / model.rate, act.stop / model.rate)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from offline_train.filming import flow_for_training
-from offline_train.held_out import Outcome
+from offline_train.held_out import Guess
 from offline_train.pose.actionlets import find_actionlets
 from offline_train.pose.activity_bar import set_activity_bar
 from offline_train.pose.calibration import calibrate, prior_calibration
@@ -32,7 +32,7 @@ def train_pose(
     ignore_parts: bool,
     seed: int,
     progress: Progress,
-) -> tuple[PoseModel, list[Outcome]]:
+) -> tuple[PoseModel, list[Guess]]:
     """The model, and what it made of held-out takes."""
     with_flow = settings.joint_flow and settings.motion_components > 0
     recordings = flow_for_training(recordings, with_flow, progress)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve
 from sklearn.cluster import AgglomerativeClustering
 
-from offline_train.held_out import Outcome
+from offline_train.held_out import Guess
 from offline_train.video.bags import NOTHING, Example
 from offline_train.video.takes import FOLDS, Take
 from stream.core.arrays import Flags, Floats
@@ -53,7 +53,7 @@ class Classifier:
             margins[here] = self._kernel[here] @ self._duals(used & ~here)
         return np.asarray(margins)
 
-    def outcomes(self, used: Flags) -> list[Outcome]:
+    def outcomes(self, used: Flags) -> list[Guess]:
         """For each action of each take, its name and that of the class that wins when held out."""
         margins = self.held_out(used)
         rows: dict[tuple[Take, int], list[int]] = defaultdict(list)

@@ -1,16 +1,16 @@
 """A video's trajectories, kept on disk by content and settings, so that training can resume."""
 
 import inspect
-import pickle
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
 import cv2
+import msgpack
 import numpy as np
 
 from offline_train.cache import cache_file, storing, trim
@@ -19,7 +19,7 @@ from stream.core.errors import InputError
 from stream.lastdpm import flow, histograms, slices, trajectories
 from stream.lastdpm.options import Optics, Sampling
 from stream.lastdpm.slices import Slice, Slicer
-from stream.lastdpm.trajectories import Cut
+from stream.lastdpm.trajectories import Cut, Trajectories
 from stream.sources.video_file import read_video
 
 _RUN = 30  # slices
@@ -44,14 +44,16 @@ class Footage:
 
     def read(self, run: Run) -> list[Slice]:
         with self.file.open("rb") as file:
-            file.seek(run.offset)
-            return list(pickle.load(file))
+            return [
+                Slice._make((*row[:-1], Trajectories._make(row[-1])))
+                for row in _load(file, run.offset)
+            ]
 
 
 def footage_of(video: Path, optics: Optics, sampling: Sampling) -> Footage:
     file = cache_file("trajectories", video, f"{optics} {sampling} {_code()}")
     try:
-        with suppress(FileNotFoundError, EOFError, ValueError, pickle.UnpicklingError):
+        with suppress(FileNotFoundError, TypeError, ValueError, msgpack.OutOfData):
             return _open(file)
         _extract(video, Slicer(optics, sampling), file)
         return _open(file)
@@ -77,10 +79,26 @@ def _code() -> str:
 def _open(file: Path) -> Footage:
     with file.open("rb") as stored:  # its last eight bytes say where its index is
         end = stored.seek(max(file.stat().st_size - 8, 0))
-        stored.seek(min(int.from_bytes(stored.read(8)), end + 8))
-        footage = Footage(file, *pickle.load(stored))
+        times, runs = _load(stored, min(int.from_bytes(stored.read(8)), end + 8))
     file.touch()
-    return footage
+    return Footage(file, times, tuple(map(Run._make, runs)))
+
+
+def _dump(value: object, file: IO[bytes]) -> None:
+    """As msgpack and not as a pickle, since a cluster shares the folder and a pickle can run."""
+
+    def encode(array: Any) -> Any:
+        return {"dtype": array.dtype.str, "shape": array.shape, "data": array.tobytes()}
+
+    msgpack.pack(value, file, default=encode)
+
+
+def _load(file: IO[bytes], offset: int) -> Any:
+    def decode(array: dict[str, Any]) -> Any:
+        return np.frombuffer(array["data"], array["dtype"]).reshape(array["shape"]).copy()
+
+    file.seek(offset)
+    return msgpack.Unpacker(file, use_list=False, object_hook=decode, max_buffer_size=0).unpack()
 
 
 def _extract(video: Path, slicer: Slicer, destination: Path) -> None:
@@ -98,7 +116,7 @@ def _extract(video: Path, slicer: Slicer, destination: Path) -> None:
             while run := [each for each in islice(shot, _RUN) if isinstance(each, Slice)]:
                 tracks = sum(len(each.points) for each in run)
                 runs.append(Run(file.tell(), len(run), tracks, run[0].start, run[-1].end))
-                pickle.dump(run, file)
+                _dump(run, file)
         index = file.tell()
-        pickle.dump((np.array(times), tuple(runs)), file)
+        _dump((np.array(times), runs), file)
         file.write(index.to_bytes(8))

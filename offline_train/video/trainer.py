@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from offline_train.clip import Clip
-from offline_train.held_out import Outcome
+from offline_train.held_out import Guess
 from offline_train.parallel import each
 from offline_train.progress import Progress
 from offline_train.settings import VideoSettings
@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 
 def train_video(
     clips: Sequence[Clip], settings: VideoSettings, *, seed: int, progress: Progress
-) -> tuple[VideoModel, list[Outcome]]:
+) -> tuple[VideoModel, list[Guess]]:
     """The model, and what its classifier made of held-out actors."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the iterations are few on purpose
@@ -72,7 +72,7 @@ def _check_shown(actions: Sequence[str], shown: set[int]) -> None:
 
 def _train(
     takes: list[Take], settings: VideoSettings, seed: int, progress: Progress
-) -> tuple[VideoModel, list[Outcome]]:
+) -> tuple[VideoModel, list[Guess]]:
     actions = tuple(takes[0].actions)
     activities = tuple(sorted({take.clip.activity for take in takes if take.clip.activity}))
 

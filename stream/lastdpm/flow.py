@@ -78,9 +78,8 @@ class FlowMeter:
         flow = self._flow(before, after)
         aligned = _pulled_back(after, flow)
         usual, self._likeness = self._likeness, _likeness(before, aligned)
-        if self._likeness < max(_CUT_LIKENESS, usual - _CUT_DROP) and _mostly_changed(
-            before, after
-        ):
+        is_unlike = self._likeness < max(_CUT_LIKENESS, usual - _CUT_DROP)
+        if is_unlike and _mostly_changed(before, after):
             return None
         corners: Any = cv2.cornerMinEigenVal(picture, 3)
         camera, gain = np.zeros_like(flow), np.ones(before.shape, np.float32)
@@ -133,9 +132,8 @@ def _detail(picture: Bytes) -> Any:
 def _camera_motion(flow: Floats, corners: Floats) -> Any:
     """The affine motion that most textured points share, if they are all over the picture."""
     height, width = corners.shape
-    ys, xs = np.mgrid[2 : height : _CAMERA_STRIDE // 2, 2 : width : _CAMERA_STRIDE // 2].reshape(
-        2, -1
-    )
+    stride = _CAMERA_STRIDE // 2
+    ys, xs = np.mgrid[2:height:stride, 2:width:stride].reshape(2, -1)
     # Actors tend to be in the middle, so it gets a third of the votes.
     middle = (np.abs(xs / width - 0.5) < 0.3) & (np.abs(ys / height - 0.55) < 0.4)
     voting = (corners[ys, xs] > _MIN_CORNER) & (~middle | ((xs + ys) % 3 == 0))

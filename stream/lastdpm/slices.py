@@ -106,9 +106,8 @@ class Vocabulary(NamedTuple):
         layers = composer.push(self.codebook.word(reduced), piece.points)
         elements, votes = np.hstack(layers, dtype=np.float32), self.network(reduced)
         embedded = elements @ self.embedding * votes[:, ON_ACTOR, None]
-        return Described(
-            reduced, elements, np.hstack([np.ones_like(votes[:, :1]), votes, embedded])
-        )
+        codes = np.hstack([np.ones_like(votes[:, :1]), votes, embedded])
+        return Described(reduced, elements, codes)
 
     def bag(self, seen: Described, which: slice | Flags = slice(None)) -> Bag:
         return Bag(self.mixture.statistics(seen.reduced[which]), seen.elements[which].sum(axis=0))

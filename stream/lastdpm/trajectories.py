@@ -180,12 +180,8 @@ def _plausible(moves: Floats, min_motion: float) -> Flags:
         for age in range(moves.shape[1]):
             dx, dy = moves[n, age, 0], moves[n, age, 1]
             x, y, stride = x + dx, y + dy, (dx * dx + dy * dy) ** 0.5
-            sum_x, sum_y, square_x, square_y = (
-                sum_x + x,
-                sum_y + y,
-                square_x + x * x,
-                square_y + y * y,
-            )
+            sum_x, sum_y = sum_x + x, sum_y + y
+            square_x, square_y = square_x + x * x, square_y + y * y
             longest, length = max(longest, stride), length + stride
         variance = max(square_x - sum_x**2 / count, square_y - sum_y**2 / count) / count
         jumps = longest > _MAX_JUMP and longest > 0.7 * length

@@ -90,7 +90,7 @@ class TubeReporter:
             box, parts = self._numbered(actor, numbers[-1:], times[-1:]), self._scaled(actor.parts)
             for action, tube in tubes.items():
                 tube.peak = max(tube.peak, float(scores[action]))
-                fields = self._fields(action, tube.id, tube.start, end, float(scores[action]))
+                fields = self._fields(action, tube.id, tube.start, end, tube.peak)
                 events.append(Tube(**fields, boxes=box, part_boxes=tuple(map(tuple, parts))))
         return events
 
