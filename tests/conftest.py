@@ -12,7 +12,9 @@ import stream
 from offline_train import load_clips, load_settings, train
 from offline_train.synthetic import synthetic_recordings
 from stream.bus.address import free_address
+from stream.sources.video_file import prepare_opencv
 
+prepare_opencv()  # before any test writes a video of its own
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -213,11 +213,12 @@ def test_a_full_disk_stops_the_recording_but_not_the_engine(start, take, model, 
 
 
 def test_a_recording_is_never_overwritten(start, take, model_file):
-    before = take.read_bytes()
+    earlier = take.with_suffix(".mcap")
+    earlier.write_bytes(b"an earlier run")
     assert "never overwritten" in refusal(
-        start("run", take, "--model", model_file, "--record", take)
+        start("run", take, "--model", model_file, "--record", earlier)
     )
-    assert take.read_bytes() == before
+    assert earlier.read_bytes() == b"an earlier run"
 
 
 def test_a_run_without_a_frame_leaves_no_file(model, tmp_path):

@@ -15,7 +15,7 @@ from stream.core.frame import Frame
 from stream.export.outputs import CODECS
 from stream.export.painter import Painter
 from stream.online.annotation import Annotation
-from stream.sources.video_file import probe_video
+from stream.sources.video_file import prepare_opencv, probe_video
 
 _STAGE = 640, 480
 _BACKDROP = 34, 28, 24
@@ -40,7 +40,7 @@ def write_film(
     rate, repeats = _pace(np.array([frame.time for frame in frames]))
     painter = Painter(annotation, labels, height)
     codec = cv2.VideoWriter.fourcc(*CODECS[draft.suffix])
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    prepare_opencv()
     writer = cv2.VideoWriter(str(draft), cv2.CAP_FFMPEG, codec, rate, (width, height))
     try:
         for index, (frame, (picture, people)) in enumerate(zip(frames, scenes, strict=False)):

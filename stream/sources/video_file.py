@@ -116,12 +116,7 @@ class _Video(NamedTuple):
 def _open(path: str | Path) -> Iterator[_Video]:
     import cv2
 
-    # OpenCV takes these from the environment alone. By default it prints FFmpeg's complaints,
-    # and ends a video whose picture stands still through some 90 s of sound.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    os.environ.setdefault("OPENCV_FFMPEG_READ_ATTEMPTS", "10000000")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-
+    prepare_opencv()
     with ExitStack() as stack:
         try:
             file = stack.enter_context(Path(path).open("rb"))
@@ -147,3 +142,14 @@ def _open(path: str | Path) -> Iterator[_Video]:
                 f"{MAX_PIXELS:,} pixels; scale the video down"
             )
         yield _Video(path, file, capture, 1 / rate if rate > 0 else 1 / 25)
+
+
+def prepare_opencv() -> None:
+    """To be called before a video is read or written, since the first use fixes these."""
+    import cv2
+
+    # OpenCV takes these from the environment alone. By default it prints FFmpeg's complaints,
+    # and ends a video whose picture stands still through some 90 s of sound.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_FFMPEG_READ_ATTEMPTS", "10000000")
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
