@@ -17,6 +17,7 @@ from offline_train import evaluate, load_clips, load_settings, train
 from offline_train.video import footage
 from stream.core.boxes import overlap
 from stream.core.model_file import Stored, read_model_file, write_model_file
+from stream.lastdpm.actors import CUES
 
 SMALL = {"gaussians": 16, "hidden": 0, "detector": {"rounds": 1}}
 
@@ -91,6 +92,12 @@ def test_a_long_gap_ends_a_tube_with_its_own_frames(video_model):
     frames = chain(film([puppet], 2), film([], 0.1, origin=600))
     (found,) = detections(watch(video_model, frames))
     assert (found.start, found.end, found.time) == (0, 2, 600) and fit(found, puppet) > 0.55
+
+
+def test_one_actors_scores_add_up_to_at_most_one(video_model):
+    eager = replace(video_model, calibration=video_model.calibration + 30 * np.eye(CUES)[-1])
+    found = detections(watch(eager, film([Puppet("hop", seed=71)], 1.5)))
+    assert [each.label for each in found] == ["hop"]
 
 
 def flat(noise):

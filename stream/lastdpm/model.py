@@ -41,7 +41,8 @@ class VideoModel:
     def probabilities(self, actor: Actor) -> Doubles:
         """(actions,): for each, that the actor is doing it and is where the boxes say."""
         cues = actor.cues(*self.judge(self.vocabulary.vector(actor.bag)), self.boxes.shapes)
-        return np.asarray(0.5 + 0.5 * np.tanh(cues @ self.calibration / 2))
+        odds = np.exp((cues @ self.calibration).clip(-60, 60))
+        return np.asarray(odds / (1 + odds.sum()))  # an actor does one of them, or none
 
     def turning_point(self, actor: Actor, action: int, *, begins: bool) -> float | None:
         """When, of late, the actor most likely began or ended an action; None if longer ago.
