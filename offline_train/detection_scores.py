@@ -191,7 +191,9 @@ class _Trial:
             (len(found), len(truth)),
         )
         # Of equal scores the worse tube comes first, so their order earns nothing.
-        order = np.lexsort((overlaps.max(axis=1, initial=0), [-each.score for each in found]))
+        order = np.lexsort(
+            (overlaps.max(axis=1, initial=0), -np.array([each.score for each in found]))
+        )
         return cls(truth, [found[index] for index in order], overlaps[order])
 
     def best_score(self) -> float:

@@ -69,7 +69,7 @@ def stay(still: Take, rng: Generator) -> Take:
     take = lasting(still, rng.uniform(3, 7))
     if rng.random() < 0.3:
         hold_hand_up(take, rng)
-    sway(take, rng.choice([0, rng.uniform(0.3, 1.5)]), rng)
+    sway(take, float(rng.choice([0, rng.uniform(0.3, 1.5)])), rng)
     return take
 
 

@@ -49,7 +49,7 @@ class BoxTable:
         for file, video in videos.items():
             for keys in self.keyframes[file]:
                 n_boxes += len(keys.rows)
-                n_overhanging += (self._shares_in_view(keys, video) < 0.75).sum()
+                n_overhanging += int((self._shares_in_view(keys, video) < 0.75).sum())
                 runs = list(_runs(keys, video))
                 tubes[file] += runs
                 if len(runs) == len(keys.rows) > 1:

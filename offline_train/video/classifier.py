@@ -61,7 +61,7 @@ class Classifier:
             rows[self._takes[row], self.labels[row]].append(row)
         means = ((take, label, margins[own].mean(axis=0)) for (take, label), own in rows.items())
         return [
-            (take.actions[label], take.actions[mean.argmax()] if mean.max() > 0 else None)
+            (take.actions[label], take.actions[int(mean.argmax())] if mean.max() > 0 else None)
             for take, label, mean in means
         ]
 
