@@ -17,7 +17,8 @@ import numpy as np
 import stream
 from benchmarks.streams import join, shuffled_by_subject, single_actions
 from offline_train import Recording, evaluate, load_dataset, read_label_map
-from offline_train.evaluation import Evaluation, replay
+from offline_train.evaluation import Evaluation
+from offline_train.replays import replay
 from offline_train.scores import match
 from stream.hierarchy.clock import resample_track
 from stream.hierarchy.decoder import Decoding, Viterbi

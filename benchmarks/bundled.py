@@ -16,9 +16,9 @@ import stream
 from offline_train import Interval, Recording, load_dataset
 from offline_train.bundle import rig
 from offline_train.bundle.footage import LABELS
-from offline_train.evaluation import replay
+from offline_train.replays import replay
 from stream.core.events import End, Start
-from stream.core.skeleton import JOINTS, Track
+from stream.core.skeleton import JOINTS, MIRRORED_JOINTS, Track
 
 _FILMS = {
     "clap": "clap", "wave": "wave", "throw": "throw", "walk": "walk", "run": "jog",
@@ -80,7 +80,7 @@ def turned(degrees: float) -> Callable[[Track], Track]:
 
 
 def mirrored(track: Track) -> Track:
-    return Track(track.times, track.joints[:, rig.MIRRORED_JOINTS] * np.float32([-1, 1, 1]))
+    return Track(track.times, track.joints[:, MIRRORED_JOINTS] * np.float32([-1, 1, 1]))
 
 
 def without_legs(track: Track) -> Track:

@@ -16,7 +16,7 @@ import typer
 
 import stream
 from offline_train import Interval, Recording, load_dataset, train
-from offline_train.evaluation import replay
+from offline_train.replays import replay
 from offline_train.scores import score_events
 from stream.core.events import End, Event
 from stream.core.skeleton import Track

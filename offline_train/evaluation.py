@@ -11,7 +11,7 @@ from offline_train.clip import Clip
 from offline_train.outcomes import Outcome
 from offline_train.progress import Progress, Tick, silent
 from offline_train.recording import Recording
-from offline_train.replays import play, replay, score_streams, spread_replays
+from offline_train.replays import play, score_streams, spread_replays
 from offline_train.scores import EventScores
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
@@ -21,7 +21,6 @@ from stream.online.context import check_options
 if TYPE_CHECKING:
     from offline_train.video.evaluation import VideoEvaluation
 
-__all__ = ["Evaluation", "Scores", "evaluate", "outcomes_of", "replay", "score_trials", "try_out"]
 
 log = logging.getLogger(__name__)
 

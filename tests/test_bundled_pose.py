@@ -11,7 +11,7 @@ from benchmarks import bundled
 from offline_train import Recording, load_dataset, load_settings, train
 from offline_train.bundle.footage import LABELS, load_footage
 from offline_train.bundle.staging import stage
-from offline_train.evaluation import replay
+from offline_train.replays import replay
 from stream.core.skeleton import JOINTS, Track
 from stream.sources.performer import SHOW, Cue, perform
 

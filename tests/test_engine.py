@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stream
-from offline_train.evaluation import replay
+from offline_train.replays import replay
 from stream import End, Engine, Frame, InputError, Skeleton
 from stream.core.skeleton import Track
 from stream.online.annotation import annotate_tracks

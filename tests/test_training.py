@@ -8,9 +8,9 @@ import pytest
 import stream
 from benchmarks.streams import join
 from offline_train import Interval, Recording, evaluate, load_settings, train
-from offline_train.evaluation import replay
 from offline_train.pose.clustering import scree
 from offline_train.pose.material import prepare
+from offline_train.replays import replay
 from offline_train.synthetic import synthetic_recordings
 from stream import Engine, InputError
 from stream.core.skeleton import Track

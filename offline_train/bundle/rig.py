@@ -16,7 +16,6 @@ from stream.hierarchy.body import LEFT_HIP, LEFT_SHOULDER, RIGHT_HIP, RIGHT_SHOU
 CLOCK = Clock(rate=15.0, dimensions=3)
 ARMS, LEGS = (0, 1), (2, 3)
 SHOULDERS = [LEFT_SHOULDER, RIGHT_SHOULDER]
-MIRRORED_JOINTS = [0, 1, 2, 3, 7, 8, 9, 4, 5, 6, 13, 14, 15, 10, 11, 12]
 ACTIONS = (
     "wave", "two_hand_wave", "clap", "punch", "throw", "kick", "walk", "jog",
     "bend", "sit_down", "stand_up",

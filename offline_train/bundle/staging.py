@@ -12,6 +12,7 @@ from offline_train.bundle.rig import ARMS, CLOCK
 from offline_train.pose.montage import splice
 from offline_train.pose.takes import Take
 from offline_train.recording import Recording
+from stream.core.skeleton import MIRRORED_JOINTS
 
 _SUSTAINED = rig.WAVE, rig.TWO_HAND_WAVE, rig.CLAP
 
@@ -131,7 +132,7 @@ def _with_legs_of(donor: Take, take: Take, rng: Generator) -> Take:
 
 def _mirrored(take: Take) -> Take:
     acts = (replace(act, limbs=tuple(sorted(limb ^ 1 for limb in act.limbs))) for act in take.acts)
-    poses = take.poses[:, rig.MIRRORED_JOINTS] * np.array([-1, 1, 1], np.float32)
+    poses = take.poses[:, MIRRORED_JOINTS] * np.array([-1, 1, 1], np.float32)
     return replace(take, poses=np.ascontiguousarray(poses), acts=tuple(acts))
 
 

@@ -9,7 +9,7 @@ from offline_train.importing.hints import METRES, Hints
 from offline_train.importing.layouts import Layout
 from stream.core.arrays import Doubles, Floats, Ints
 from stream.core.errors import InputError
-from stream.core.skeleton import JOINTS, Track
+from stream.core.skeleton import JOINTS, MIRRORED_JOINTS, Track
 from stream.sources.pose_file import (
     MAX_PEOPLE,
     MAX_UNNUMBERED,
@@ -19,7 +19,6 @@ from stream.sources.pose_file import (
 )
 
 _LIMB_METRES = (0.15, 1.5)  # from a shoulder or hip to the wrist or ankle, along the bones
-_OTHER_SIDE = [0, 1, 2, 3, 7, 8, 9, 4, 5, 6, 13, 14, 15, 10, 11, 12]
 
 
 def our_joints(
@@ -74,7 +73,7 @@ def unmirrored(poses: PoseFile) -> PoseFile:
     """The poses that a tracker would have found, had its pictures not been mirror images."""
 
     def turned(track: Track) -> Track:
-        joints = track.joints[:, _OTHER_SIDE]
+        joints = track.joints[:, MIRRORED_JOINTS]
         joints[..., 0] *= -1
         return replace(track, joints=joints)
 

@@ -17,11 +17,8 @@ from offline_train.report.charts import GREEN, ORANGE, Axis, Line, line_chart
 from offline_train.report.markup import section, side_by_side
 from offline_train.report.poselets import Sighting, sightings
 from stream.core.events import End, Event, Start
-from stream.hierarchy.clock import resample_flow, resample_track
-from stream.hierarchy.decoder import Decoding
 from stream.hierarchy.model import PoseModel
-from stream.online.activity import Verdict
-from stream.online.annotation import observe_all
+from stream.online.annotation import decode_stretches
 from stream.online.engine import Engine
 
 _LAGS = 0.0, 0.2, 0.4, 0.8, 1.6, math.inf
@@ -131,12 +128,8 @@ def _study(model: PoseModel, points: list[Point], recording: Recording) -> Study
         sent = rerun(recording, Engine(model, lag=lag, min_score=min_score))
         events[lag, min_score] = [event for event in sent if isinstance(event, Start | End)]
     energies, steps, seen = np.zeros(len(model.activities) + 1), 0, list[Sighting]()
-    track = track_for(model, recording)
-    for first, last, poses in resample_track(track, model.rate, model.dimensions):
-        observed = observe_all(model, poses, resample_flow(track, first, last, model.rate))
-        decoding = Decoding(model.energy, observed)
-        energies, steps = energies + decoding.energies[: len(energies)], steps + len(poses)
-        path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
+    for _, _, poses, observed, chains, path in decode_stretches(model, track_for(model, recording)):
+        energies, steps = energies + chains[: len(energies)], steps + len(poses)
         seen += sightings(model, poses, observed.descriptor, observed.visible, path)
     margins = {
         name: float(energies[chain] - np.delete(energies, chain).max()) / max(steps, 1)

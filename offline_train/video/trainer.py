@@ -1,6 +1,5 @@
 """The video model's training, stage by stage. docs/video-detector.md explains the stages."""
 
-import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,8 +34,6 @@ from stream.lastdpm.storage import in_bytes
 
 _MOST_SLICES = 4000  # that the filters learn from
 _EXAMPLE_BYTES = 600 << 20
-
-log = logging.getLogger(__name__)
 
 
 def train_video(

@@ -9,11 +9,10 @@ from stream.bus.flow import Replayed
 from stream.bus.wire import WireError, field
 from stream.core.arrays import Bytes, Floats
 from stream.core.errors import InputError
-from stream.core.frame import Frame, Needs
+from stream.core.frame import MAX_PIXELS, Frame, Needs
 from stream.core.skeleton import JOINTS, Skeleton
 
 MAX_PEOPLE = 1000
-MAX_PIXELS = 4096 * 4096
 
 GAP = "gap"
 TOPICS = {

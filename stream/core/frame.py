@@ -6,6 +6,8 @@ from typing import NamedTuple
 from stream.core.arrays import Bytes
 from stream.core.skeleton import Skeleton
 
+MAX_PIXELS = 4096 * 4096  # in a picture from a file or the bus
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

@@ -17,6 +17,7 @@ JOINTS = (
 
 # Always the person's own sides. Limb i owns joints 4 + 3i to 6 + 3i, from the trunk outwards.
 PARTS = ("left_arm", "right_arm", "left_leg", "right_leg")
+MIRRORED_JOINTS = [0, 1, 2, 3, 7, 8, 9, 4, 5, 6, 13, 14, 15, 10, 11, 12]  # left for right
 
 
 @dataclass(frozen=True, slots=True, eq=False)

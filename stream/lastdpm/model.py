@@ -67,10 +67,10 @@ class Shot:
         self._scorer = Scorer(model.filters, atlas(size, model.filters.layout.levels))
         self._linker = Linker(model.vocabulary)
 
-    def push(self, piece: Slice) -> tuple[Described, dict[Actor, Doubles], list[Actor]]:
-        """The slice described, its actors with their probabilities, and those who are given up."""
+    def push(self, piece: Slice) -> tuple[Described, list[Actor], list[Actor]]:
+        """The slice described, the actors who are in it, and those who are given up."""
         seen = self._model.vocabulary.describe(piece, self._composer)
         where = piece.points, seen.codes, piece.size, piece.share
         hits = find_hits(self._scorer, self._model.boxes, *where)
         present, lost = self._linker.push(hits, piece, seen)
-        return seen, {actor: self._model.probabilities(actor) for actor in present}, lost
+        return seen, present, lost

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stream.core.arrays import Floats
+from stream.core.arrays import Doubles, Floats, Ints
 from stream.core.defaults import MIN_SCORE
 from stream.core.events import Detection, End
 from stream.core.skeleton import Track
@@ -73,17 +73,25 @@ def annotate_tracks(
 def _annotate(track: Track, context: Context, now: float) -> tuple[str | None, int, list[End]]:
     model, steps, ends = context.model, 0, []
     energies = np.zeros(model.energy.weights.alpha.shape[2])
-    for origin, last_seen, poses in resample_track(track, model.rate, model.dimensions):
-        seen = observe_all(model, poses, resample_flow(track, origin, last_seen, model.rate))
-        decoding = Decoding(model.energy, seen)
-        energies, steps = energies + decoding.energies, steps + len(poses)
-        path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
+    for origin, last_seen, poses, seen, chains, path in decode_stretches(model, track):
+        energies, steps = energies + chains, steps + len(poses)
         strange = model.examples.strangeness(seen.descriptor) if model.examples else 0 * seen.belief
         timeline = Timeline(path, seen.belief, seen.visible, strange)
         cut = Cut("person_lost" if now - last_seen > MAX_GAP else "stream_ended", last_seen)
         events = ActionReporter(context, origin).close(timeline, len(poses) - 1, now, cut)
         ends += [e for e in events if isinstance(e, End) and e.reason != "cancelled"]
     return Verdict.of(energies, steps, model).label(model), steps, ends
+
+
+def decode_stretches(
+    model: PoseModel, track: Track
+) -> Iterator[tuple[float, float, Floats, Observations, Doubles, Ints]]:
+    """Each stretch's first and last times, poses, observations, chain energies and best path."""
+    for first, last, poses in resample_track(track, model.rate, model.dimensions):
+        seen = observe_all(model, poses, resample_flow(track, first, last, model.rate))
+        decoding = Decoding(model.energy, seen)
+        path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
+        yield first, last, poses, seen, decoding.energies, path
 
 
 def observe_all(model: PoseModel, poses: Floats, flow: Floats | None = None) -> Observations:

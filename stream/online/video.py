@@ -49,7 +49,8 @@ class VideoRecogniser:
             if isinstance(each, Slice):
                 shot, reporters = self._shot = self._shot or self._begin_shot(each)
                 seen, present, lost = shot.push(each)
-                events += [e for reporter in reporters for e in reporter.push(present, lost)]
+                scores = {actor: self.model.probabilities(actor) for actor in present}
+                events += [e for reporter in reporters for e in reporter.push(scores, lost)]
                 self._described(each, seen)
             elif self._shot:
                 events += [e for reporter in self._shot[1] for e in reporter.close(each.end)]

@@ -12,7 +12,7 @@ import numpy as np
 
 from stream.core.arrays import Bytes, Doubles
 from stream.core.errors import InputError
-from stream.core.frame import Frame
+from stream.core.frame import MAX_PIXELS, Frame
 from stream.sources.video_container import container_fault
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".asf"),
     *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".flv", ".ogv"),
 )
-MAX_PIXELS = 4096 * 4096
 
 _LEAD_IN = 600  # packets that may fail to decode before a captured stream's first key frame
 _LOOK_PAST = 32  # packets tried after a failure, to tell damage from the end
