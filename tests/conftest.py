@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from live_tools import Processes
+from ports import free_address
 from puppets import write_dataset
 
 import stream
 from offline_train import load_clips, load_settings, train
 from offline_train.synthetic import synthetic_recordings
-from stream.bus.address import free_address
 from stream.sources.video_file import prepare_opencv
 
 prepare_opencv()  # before any test writes a video of its own

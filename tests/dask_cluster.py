@@ -2,7 +2,7 @@
 
 import os
 
-from stream.bus.address import free_address
+from ports import free_address
 
 LOOPBACK_ONLY = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 

@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 import pytest
 from live_tools import wait_until
+from ports import free_address
 
 from stream import InputError
-from stream.bus.address import free_address
 from stream.core.frame import Needs
 from stream.sources.cameras import live
 from stream.sources.extras import require

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from dask_cluster import start_cluster
 from live_tools import Processes, records, refusal
+from ports import free_address
 
 import stream
 from offline_train import cross_validate, evaluate, load_clips, load_settings
 from offline_train.video.features import extract_footage
-from stream.bus.address import free_address
 from stream.jobs import clusters, spread, spreading
 from stream.sources.pose_file import write_pose_file
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 from live_tools import TIMEOUT, background, half_a_wave, pushed, records, refusal, sparring
+from ports import free_address
 
 import stream
-from stream.bus.address import free_address
 from stream.cli.setup import read_setup
 
 SHIPPED = Path(__file__).parents[1] / "configs/robot.toml"
