@@ -12,6 +12,7 @@ _unused = itertools.islice(itertools.cycle(_PORTS), os.getpid() * 997 % len(_POR
 
 def free_address():
     """An address that nothing holds, and that no earlier test of this run was given."""
-    for port in _unused:
+    while True:
+        port = next(_unused)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return f"tcp://127.0.0.1:{port}"
