@@ -21,9 +21,9 @@ import typer
 import stream
 from stream.bus import FrameSubscriber
 from stream.bus.address import Address, private_address
-from stream.bus.flow import EVERYTHING, Flow, Source
 from stream.cli.options import Models
 from stream.core.events import Event
+from stream.core.source import EVERYTHING, Flow, Source
 from stream.live import Runner
 from stream.live.recorder import Recorder
 from stream.online.engine import Recogniser

@@ -16,7 +16,8 @@ import stream
 from offline_train import load_dataset
 from offline_train.teaching.coach import COUNTDOWN, REST
 from offline_train.teaching.motion import find_motion
-from stream.bus.flow import Given, Pace
+from stream.core.pace import Pace
+from stream.core.source import Given
 from stream.sources.performer import SHOW, perform
 from stream.sources.pose_file import PoseFile
 from stream.viewer import Viewer

@@ -13,13 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from live_tools import TIMEOUT, background, wait_until, wait_until_steady
 
-from stream.bus import FrameSubscriber, flow, outlet, publish, publisher, wire
+from stream.bus import FrameSubscriber, outlet, publish, publisher, wire
 from stream.bus.address import resolve
-from stream.bus.flow import EVERYTHING, Mark, Replayed, Source
 from stream.bus.frames import decode_frame, encode_frame
+from stream.core import pace
 from stream.core.errors import InputError
 from stream.core.frame import Frame, Needs
 from stream.core.skeleton import Skeleton
+from stream.core.source import EVERYTHING, Mark, Replayed, Source
 
 POSES, PICTURES = Needs(poses=True, pictures=False), Needs(poses=False, pictures=True)
 PERSON = Skeleton(np.zeros((16, 3)), 0, np.ones((16, 2), np.float32))
@@ -189,7 +190,7 @@ def test_frames_are_paced_by_their_own_times(address, monkeypatch):
 
     clock, sent_at = Clock(), []
     monkeypatch.setattr(publisher, "time", clock)
-    monkeypatch.setattr(flow, "time", clock)
+    monkeypatch.setattr(pace, "time", clock)
     publish(source(), address, speed=2, live=True)
     assert sent_at == [50.25, 50.75, 52.75, 62.75, 63.25]
 

@@ -25,8 +25,8 @@ import stream
 from stream import Activity, Detection, End, Heartbeat, Stale, Start, Tube
 from stream.bus import FeedPublisher, outlet, subscription, wire
 from stream.bus.feed import TOPICS
-from stream.bus.flow import Given
 from stream.core.health import Health, RecogniserHealth
+from stream.core.source import Given
 from stream.live.feed import Feed
 from stream.sources.performer import Cue, perform
 from stream.sources.pose_file import write_pose_file

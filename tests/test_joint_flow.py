@@ -22,10 +22,10 @@ from offline_train.pose.takes import Act, Clock, Take
 from offline_train.pose.variation import retime
 from offline_train.progress import silent
 from stream import JOINTS, Frame, InputError, Skeleton
-from stream.bus.flow import EVERYTHING
 from stream.core.frame import Needs
 from stream.core.model_file import read_model_file, write_model_file
 from stream.core.skeleton import Track
+from stream.core.source import EVERYTHING
 from stream.hierarchy.clock import Resampler, resample_flow, resample_track
 from stream.hierarchy.flow_descriptor import FLOW_SHAPE, FlowDescriber
 from stream.recording import RecordingWriter

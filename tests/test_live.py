@@ -22,8 +22,8 @@ from live_tools import (
 )
 
 import stream
-from stream.bus.flow import Given, Mark
 from stream.core.frame import Needs
+from stream.core.source import Given, Mark
 from stream.live import Observer, Runner, lane, observers, pipeline
 from stream.online.stamps import stamped
 

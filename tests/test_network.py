@@ -13,8 +13,8 @@ from live_tools import TIMEOUT, background, half_a_wave, output, refusal, requir
 
 import stream
 from stream.bus import FeedPublisher, outlet
-from stream.bus.flow import EVERYTHING
 from stream.bus.keys import make_keys, read_key
+from stream.core.source import EVERYTHING
 from stream.recording import RecordingWriter
 
 CAMERA = """

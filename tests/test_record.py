@@ -13,8 +13,8 @@ from offline_train import load_dataset
 from offline_train.dataset.appending import GrowingDataset
 from offline_train.teaching import Coach, Critic, Notebook
 from offline_train.teaching.motion import find_motion
-from stream.bus.flow import Given, Mark
 from stream.core.events import End
+from stream.core.source import Given, Mark
 from stream.live import Runner
 from stream.sources.performer import Cue, perform
 from stream.sources.pose_file import write_pose_file

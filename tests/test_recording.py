@@ -29,8 +29,8 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 
 import stream
-from stream.bus.flow import EVERYTHING, Given, Mark
 from stream.core.frame import Needs
+from stream.core.source import EVERYTHING, Given, Mark
 from stream.live.recorder import Recorder
 from stream.recording import RecordingWriter
 from stream.sources.performer import perform, routine

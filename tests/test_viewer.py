@@ -14,9 +14,9 @@ from live_tools import TIMEOUT, half_a_wave, pushed, refusal, sparring, wait_unt
 from page_tools import address_of, ask, chromium, expect, origin, state
 
 import stream
-from stream.bus.flow import Given
 from stream.core.events import Activity, Detection, End, Start, Tube
 from stream.core.health import Health, RecogniserHealth
+from stream.core.source import Given
 from stream.sources.performer import SHOW, perform
 from stream.sources.pose_file import write_pose_file
 from stream.viewer import Viewer

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 from stream.bus.address import resolve
-from stream.bus.flow import TICK
 from stream.bus.outlet import Outlet
 from stream.core.events import Activity, Detection, End, Event, Start, Tube
 from stream.core.health import Health
+from stream.core.source import TICK
 
 QUEUE = 1000  # messages
 

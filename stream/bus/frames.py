@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from stream.bus.flow import Replayed
 from stream.bus.wire import WireError, field
 from stream.core.arrays import Bytes, Floats
 from stream.core.errors import InputError
 from stream.core.frame import MAX_PIXELS, Frame, Needs
 from stream.core.skeleton import JOINTS, Skeleton
+from stream.core.source import Replayed
 
 MAX_PEOPLE = 1000
 

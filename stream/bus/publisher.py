@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from stream.bus.address import Address, resolve
-from stream.bus.flow import Given, Mark, Pace, Source, union
 from stream.bus.frames import GAP, TOPICS, encode_frame
 from stream.bus.outlet import Outlet
 from stream.core.frame import Frame
+from stream.core.pace import Pace
+from stream.core.source import Given, Mark, Source, union
 
 _QUEUE = 4  # ZeroMQ counts messages, so a queue that may hold pictures has to be short
 _NEEDS = {topic: needs for needs, topic in TOPICS.items()}

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, cast
 
 import zmq
 
-from stream.bus.flow import TICK
 from stream.bus.keys import Key
+from stream.core.source import TICK
 
 if TYPE_CHECKING:
     from zmq.auth.base import Authenticator

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from stream.bus import wire
 from stream.bus.address import Address, resolve
-from stream.bus.flow import EVERYTHING, Flow, Mark, Source
 from stream.bus.frames import GAP, TOPICS, decode_frame
 from stream.bus.inlet import Inlet
 from stream.core.frame import Frame, Needs
+from stream.core.source import EVERYTHING, Flow, Mark, Source
 
 log = logging.getLogger(__name__)
 

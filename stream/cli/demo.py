@@ -36,7 +36,7 @@ def demo(as_json: Json = False, port: Port = 0) -> None:
 def perform_on_bus(speed: float | None, encore: Callable[[], bool] = lambda: False) -> str:
     """Start publishing the performer's show, and return the address."""
     from stream.bus.address import free_address
-    from stream.bus.flow import Given, Mark
+    from stream.core.source import Given, Mark
     from stream.sources.performer import SHOW, perform
     from stream.sources.pose_file import PoseFile
 

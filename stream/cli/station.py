@@ -10,13 +10,13 @@ from typing import Self
 
 import stream
 from stream.bus import FeedPublisher
-from stream.bus.flow import Source
 from stream.cli.page import announce, new_viewer
 from stream.cli.setup import Setup, SourceSetup
 from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Needs
 from stream.core.names import public_name
+from stream.core.source import Source
 from stream.live import Observer, Runner
 from stream.live.feed import Feed
 from stream.live.recorder import Recorder

@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
-from stream.bus.flow import TICK
 from stream.core.frame import Frame
+from stream.core.source import TICK
 
 T = TypeVar("T")
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from stream.bus.flow import NOTHING, TICK
 from stream.core.events import Event
 from stream.core.frame import Frame
 from stream.core.health import Health
+from stream.core.source import NOTHING, TICK
 from stream.live.backlog import SMALL, Backlog, weight
 from stream.live.worker import Worker
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
-from stream.bus.flow import NOTHING, Mark, Replayed, Source, union
 from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Frame
 from stream.core.health import Health, State
+from stream.core.source import NOTHING, Mark, Replayed, Source, union
 from stream.live.lane import Lane, Meter
 from stream.live.observers import Seat
 from stream.live.worker import Worker, join_all

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from dataclasses import fields
 from pathlib import Path
 
-from stream.bus.flow import Replayed
 from stream.core.events import Event
 from stream.core.frame import Frame, Needs
 from stream.core.health import Health
+from stream.core.source import Replayed
 from stream.live.observers import Observer
 from stream.recording import RecordingWriter
 

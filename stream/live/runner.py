@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from stream.bus.flow import Source
 from stream.core.events import Event
 from stream.core.health import Health
+from stream.core.source import Source
 from stream.live.backlog import SMALL, Backlog
 from stream.live.observers import Observer, Seat
 from stream.live.pipeline import Pipeline

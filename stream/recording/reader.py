@@ -19,9 +19,9 @@ from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 
 from stream.bus import wire
-from stream.bus.flow import Flow, Mark
 from stream.bus.frames import decode_frame
 from stream.core.errors import InputError
+from stream.core.source import Flow, Mark
 from stream.recording.writer import CHUNK_BYTES, FRAME, GAP, VERSION
 
 log = logging.getLogger(__name__)

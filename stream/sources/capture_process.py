@@ -18,11 +18,11 @@ from typing import Any, TextIO
 
 from stream.bus import FrameSubscriber, publish
 from stream.bus.address import Address, private_address
-from stream.bus.flow import EVERYTHING, Flow, Mark
 from stream.bus.keys import Key
 from stream.core.errors import InputError
 from stream.core.frame import Needs
 from stream.core.names import public_name
+from stream.core.source import EVERYTHING, Flow, Mark
 from stream.sources.local import Camera
 
 log = logging.getLogger(__name__)

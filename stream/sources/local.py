@@ -6,10 +6,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stream.bus.flow import EVERYTHING, NOTHING, TICK, Flow, Mark, Pace, Source
 from stream.core.errors import InputError
 from stream.core.frame import Frame, Needs
 from stream.core.names import public_name
+from stream.core.pace import Pace
+from stream.core.source import EVERYTHING, NOTHING, TICK, Flow, Mark, Source
 from stream.recording import Recording, is_recording
 from stream.sources.pose_file import SUFFIXES, PoseFile, read_pose_file
 from stream.sources.vision import has_pictures, require_estimator, watch

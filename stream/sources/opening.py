@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from stream.bus import FrameSubscriber
-from stream.bus.flow import EVERYTHING, Source
 from stream.core.errors import InputError
 from stream.core.frame import Needs
 from stream.core.names import public_name
+from stream.core.source import EVERYTHING, Source
 from stream.sources.capture_process import CameraProcess
 from stream.sources.local import Camera, File, Replay
 from stream.sources.vision import has_pictures, is_camera

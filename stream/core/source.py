@@ -1,20 +1,17 @@
-"""A stream of frames as the live path sees it: with its pauses, its gaps and its pace."""
+"""A stream of frames as the live path sees it: with its pauses and its gaps."""
 
 import math
-import time
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Self
 
-from stream.core.errors import InputError
 from stream.core.frame import Frame, Needs
 
 TICK = 0.1  # seconds: the longest that a wait goes on without a look around
 EVERYTHING, NOTHING = Needs(poses=True, pictures=True), Needs(poses=False, pictures=False)
 
 _SPLICE = 2.0  # seconds: long enough that a recogniser forgets whoever was in view
-_CATCH_UP = 1.0  # seconds of lateness that a replay makes up for by hurrying
 
 
 class Mark(Enum):
@@ -84,24 +81,3 @@ class Given(Source):
 
     def flow(self) -> Flow:
         yield from self._frames
-
-
-class Pace:
-    """When frames are due, at `speed` seconds of their time a second. None is flat out."""
-
-    def __init__(self, speed: float | None) -> None:
-        if speed is not None and not speed > 0:
-            raise InputError(f"the speed must be above 0, not {speed}; 1 is real time")
-        self._speed = speed
-        self._origin = -math.inf  # the wall clock's reading at frame time 0
-
-    def delay(self, item: Frame | Mark) -> float:
-        """The seconds until `item` is due."""
-        if item is Mark.GAP:
-            self._origin = -math.inf
-        if isinstance(item, Mark) or self._speed is None:
-            return 0.0
-        origin = time.monotonic() - item.time / self._speed
-        if origin > self._origin + _CATCH_UP:
-            self._origin = origin
-        return max(0.0, self._origin - origin)
