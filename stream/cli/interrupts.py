@@ -5,25 +5,26 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_ECHO = 1.0  # seconds: programs such as `timeout` deliver one signal twice
+from stream.cli.ending import ECHO
 
 
 @contextmanager
 def held_interrupts() -> Iterator[Callable[[], bool]]:
     """Gives a test for a signal, which is raised only on leaving. A second one kills at once."""
-    times: list[float] = []
+    caught: list[tuple[int, float]] = []
 
     def handle(number: int, _: object) -> None:
-        times.append(time.monotonic())
-        if times[-1] - times[0] > _ECHO:
+        caught.append((number, time.monotonic()))
+        if caught[-1][1] - caught[0][1] > ECHO:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
 
     usual = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield lambda: bool(times)
+        yield lambda: bool(caught)
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)
-    if times:
+    if caught:
+        signal.raise_signal(caught[0][0])  # the usual handler notes it for the exit status
         raise KeyboardInterrupt
