@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from offline_train.pose.structure import add_features, flatten
 from stream.core.jit import padded
 from stream.hierarchy.decoder import Decoding, Energy, Viterbi
-from stream.hierarchy.energy import Graph, Observations, Weights
-from stream.hierarchy.viterbi import ACTIONLET, POSELET, Bounds, trace
+from stream.hierarchy.energy import FORBIDDEN, Graph, Observations, Weights
+from stream.hierarchy.viterbi import ACTIONLET, POSELET
 
 seeds = st.integers(0, 2**32 - 1)
 # From emissions that decide everything to transitions that defeat pruning.
@@ -81,8 +81,9 @@ def test_the_decoder_equals_brute_force(seed, steps, sharpness):
 
 
 def unpruned(energy):
-    everything = np.full_like(energy.bounds.overall, np.inf)
-    return Energy(energy.graph, energy.weights, Bounds(everything, everything))
+    everything = np.full_like(energy.lattice.overall, np.inf)
+    lattice = energy.lattice._replace(by_transitions=everything, overall=everything)
+    return Energy(energy.graph, energy.weights, lattice)
 
 
 @given(seeds, sharpness)
@@ -93,6 +94,31 @@ def test_pruned_equals_unpruned(seed, sharpness):
     assert np.array_equal(pruned.energies, full.energies)
     for chain in (0, 20):
         assert np.array_equal(pruned.path(chain)[..., 1:], full.path(chain)[..., 1:])
+
+
+@given(seeds)
+def test_leaving_out_forbidden_actions_equals_paying_for_them(seed):
+    energy, seen = random_problem(seed, steps=20, actions=6, poselets=5, activities=40)
+    alpha, every = energy.weights.alpha.copy(), energy.lattice
+    alpha[:, 1:4, 16:32] = alpha[:, 3:, 32:] = alpha[:, 1, 32:40] = FORBIDDEN
+    sparse = Energy.of(energy.graph, energy.weights._replace(alpha=alpha))
+    costly = Energy.of(energy.graph, energy.weights._replace(alpha=alpha.clip(min=FORBIDDEN / 3)))
+    assert len(sparse.lattice.actionlet) < len(costly.lattice.actionlet) == len(every.actionlet)
+    found, expected = Decoding(sparse, seen), Decoding(costly, seen)
+    assert np.array_equal(found.energies, expected.energies)
+    for chain in (0, 17, 33, 40):
+        assert np.array_equal(found.path(chain)[..., 1:], expected.path(chain)[..., 1:])
+
+
+@pytest.mark.parametrize("field", Weights._fields)
+def test_weights_that_overflow_still_give_a_path_of_real_states(field):
+    energy, seen = random_problem(1, steps=300, actions=2, poselets=5)
+    huge = np.sign(getattr(energy.weights, field)) * np.float32(3e38)
+    with np.errstate(all="ignore"):
+        energy = Energy.of(energy.graph, energy.weights._replace(**{field: huge}))
+    path = Decoding(energy, seen).path(1)
+    assert (energy.graph.limb[path[..., ACTIONLET]] == np.arange(4)).all()
+    assert set(path[..., POSELET].ravel()) <= set(range(5))
 
 
 def test_pruning_drops_most_states():
@@ -124,10 +150,7 @@ def test_tracing_step_by_step_equals_decoding_each_prefix(seed):
     viterbi, path = Viterbi(energy, 12), np.zeros((12, 4, 3), np.int32)
     for step in range(12):
         viterbi.push(seen.slice(step, step + 1))
-        for limb in range(4):
-            trace(
-                viterbi.trellis, energy.graph, energy.weights, 1, limb, path, step, 0, -1, step - 1
-            )
+        viterbi.trace(np.full(4, 1), path, 0, np.full(4, step - 1))
         assert np.array_equal(path[: step + 1], Decoding(energy, seen.slice(0, step + 1)).path(1))
 
 

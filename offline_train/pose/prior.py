@@ -11,7 +11,7 @@ from offline_train.settings import PoseSettings
 from stream.core.arrays import Doubles, Floats, Ints
 from stream.core.jit import padded
 from stream.hierarchy.descriptor import FEATURES, LIMBS, MOTION
-from stream.hierarchy.energy import IDLE, Graph, Weights
+from stream.hierarchy.energy import FORBIDDEN, IDLE, Graph, Weights
 
 # All in nats, the unit of the networks' evidence.
 _SHARPNESS = 6.0  # lost by a step at the mean distance from its poselet
@@ -20,6 +20,7 @@ _STICKINESS = 0.5  # for keeping the same poselet
 _NEXT_PHASE, _SKIP = -2.0, -7.0
 _BEGIN, _STRAIGHT_ON = -7.0, -8.0  # from idle, and from another action
 _OUT_OF_SCRIPT = 3.0  # a step, for an action that the activity never holds
+_FEW_CHAINS = 32  # with more, such an action is forbidden, so that a step stays linear in them
 _IN_SCRIPT = _IN_ORDER = 2.0  # a step
 
 
@@ -104,6 +105,8 @@ def _shares(material: Material) -> Doubles:
 def _scripts(shares: Doubles, evidence: bool) -> Doubles:
     """alpha: an activity's chain pays for each step of an action that is not in the activity."""
     alpha = _OUT_OF_SCRIPT * (np.sqrt(shares) - 1) + (0 if evidence else 0.5) * shares
+    if shares.shape[1] > _FEW_CHAINS:
+        alpha[shares == 0] = FORBIDDEN
     alpha[IDLE] = alpha[:, 0] = 0
     return np.tile(alpha, (LIMBS, 1, 1))
 

@@ -12,9 +12,9 @@ from stream.core.flat import views
 from stream.core.jit import kernel
 from stream.hierarchy.decoder import NEUTRAL, Decoding, Energy
 from stream.hierarchy.descriptor import LIMBS
-from stream.hierarchy.energy import IDLE, Graph, Observations, Weights, fewest_steps
+from stream.hierarchy.energy import FORBIDDEN, IDLE, Graph, Observations, Weights, fewest_steps
 from stream.hierarchy.model import PoseModel
-from stream.hierarchy.viterbi import ACTIONLET, FORBIDDEN, POSELET
+from stream.hierarchy.viterbi import ACTIONLET, POSELET
 
 _EXAMPLE_STEPS = 256
 _LABEL_SLACK = 0.1  # seconds by which a labelled boundary may be off

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream.core.arrays import Doubles, Floats, Ints
+from stream.core.jit import WIDTH
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import Graph, Observations, Weights
-from stream.hierarchy.viterbi import STATE, Bounds, Trellis, advance, pruning_bounds, trace
+from stream.hierarchy.lattice import Lattice
+from stream.hierarchy.viterbi import Trellis, advance, trace
 
 NEUTRAL = 0  # the chain of no activity, for people who follow no script
 _NO_BIAS = np.empty((0, 0), np.float32)
+_NEVER = np.full(LIMBS, -1, np.int64)
 _BLOCK = 256  # steps that an offline decode holds at once
 
 
@@ -20,11 +23,11 @@ class Energy:
 
     graph: Graph
     weights: Weights
-    bounds: Bounds
+    lattice: Lattice
 
     @classmethod
     def of(cls, graph: Graph, weights: Weights) -> "Energy":
-        return cls(graph, weights, Bounds(*pruning_bounds(graph, weights)))
+        return cls(graph, weights, Lattice.of(graph, weights))
 
 
 class Viterbi:
@@ -32,20 +35,20 @@ class Viterbi:
 
     def __init__(self, energy: Energy, rows: int) -> None:
         self.energy, self.steps = energy, 0
-        actionlets, chains = len(energy.graph.action), energy.weights.alpha.shape[2]
-        capacity = 2 * actionlets
+        nodes, chains = len(energy.lattice.actionlet), energy.weights.alpha.shape[2]
+        capacity = 2 * nodes
         self.trellis = Trellis(
-            np.empty((rows, capacity, chains), np.float32),
+            np.empty((rows, capacity, WIDTH), np.float32),
             np.empty((rows, capacity), np.int32),
-            np.empty((rows, actionlets + 1), np.int32),
-            np.zeros((LIMBS, chains), np.float32),
+            np.empty((rows, nodes + 1), np.int32),
+            np.zeros((chains // WIDTH * LIMBS, WIDTH), np.float32),
             np.zeros(chains),
         )
 
     def push(self, seen: Observations, bias: Floats = _NO_BIAS) -> None:
-        graph, weights, bounds = self.energy.graph, self.energy.weights, self.energy.bounds
+        lattice, weights = self.energy.lattice, self.energy.weights
         while True:
-            done = advance(self.trellis, graph, weights, bounds, seen, bias, self.steps)
+            done = advance(self.trellis, lattice, weights, seen, bias, self.steps)
             self.steps += done
             if done == len(seen.visible):
                 return
@@ -53,11 +56,18 @@ class Viterbi:
             self.enlarge(rows, capacity * 3 // 2)
             seen, bias = seen.slice(done, len(seen.visible)), bias[done:]
 
+    def trace(
+        self, chains: Ints, path: Ints, oldest: int, settled: Ints = _NEVER, resume: bool = False
+    ) -> None:
+        """Write each limb's best path into `path`, from the newest step back. See the kernel."""
+        lattice, eta = self.energy.lattice, self.energy.weights.eta
+        trace(self.trellis, lattice, eta, chains, path, self.steps - 1, oldest, resume, settled)
+
     def enlarge(self, rows: int, capacity: int) -> None:
         """Make room for more states or, as long as no row has been reused, for more rows."""
         old, used = self.trellis, min(self.steps, len(self.trellis.score))
         self.trellis = new = old._replace(
-            score=np.empty((rows, capacity, len(old.total)), np.float32),
+            score=np.empty((rows, capacity, WIDTH), np.float32),
             poselet=np.empty((rows, capacity), np.int32),
             first=np.resize(old.first, (rows, old.first.shape[1])),
         )
@@ -97,16 +107,13 @@ class Decoding:
     def path(self, chain: int) -> Ints:
         """(T, 4, 3): the chain's best state, actionlet and poselet for each step and limb."""
         viterbi, path = self._viterbi, np.empty((self._length, LIMBS, 3), np.int32)
-        graph, weights = viterbi.energy.graph, viterbi.energy.weights
+        chains = np.full(LIMBS, chain, np.int64)
         for start, saved in reversed(self._checkpoints):
             stop = min(start + _BLOCK, self._length)
             if viterbi.steps != stop:
                 viterbi.rewind(start, saved)
                 self._push_block()
-            for limb in range(LIMBS):
-                state = int(path[stop - 1, limb, STATE]) if stop < self._length else -1
-                span = stop - 1, max(start - 1, 0)
-                trace(viterbi.trellis, graph, weights, chain, limb, path, *span, state, -1)
+            viterbi.trace(chains, path, max(start - 1, 0), resume=stop < self._length)
         return path
 
     def _push_block(self) -> None:

@@ -13,6 +13,7 @@ from stream.core.jit import affine, kernel
 from stream.hierarchy.descriptor import LIMBS
 
 IDLE = 0  # the action, and the evidence class, of a limb that does nothing
+FORBIDDEN = -1e3  # finite, so that labels which no path can honour still leave a best path
 _LEAST_BELIEF = 2e-3  # so that one bad step cannot veto an action
 _DOUBT = 0.12  # beliefs below this add nothing to an activity, however long they last
 

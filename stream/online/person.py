@@ -8,7 +8,6 @@ from stream.core.events import Event
 from stream.hierarchy.decoder import NEUTRAL, Viterbi
 from stream.hierarchy.descriptor import LIMBS
 from stream.hierarchy.energy import Observations
-from stream.hierarchy.viterbi import trace
 from stream.online.actions import MEMORY, ActionReporter, Cut
 from stream.online.activity import ActivityReporter
 from stream.online.context import Context
@@ -34,7 +33,7 @@ class PersonDecoder:
             np.zeros((rows, LIMBS), np.bool_),
             np.zeros((rows, LIMBS, len(model.actions) + 1), np.float32),
         )
-        self._chains, self._examples = [NEUTRAL] * LIMBS, model.examples
+        self._chains, self._examples = np.full(LIMBS, NEUTRAL), model.examples
         self.actions = ActionReporter(context, origin)
         self.activity = ActivityReporter(context, window)
 
@@ -49,15 +48,12 @@ class PersonDecoder:
             strangeness[step % len(path)] = self._examples.strangeness(seen.descriptor)[0]
         self.activity.push(viterbi.trellis.total)
 
-        oldest = max(step - len(viterbi.trellis.score) + 1, 0)
-        graph, weights = viterbi.energy.graph, viterbi.energy.weights
-        leader = self.activity.verdict.leader
-        for limb, chain in enumerate(self._chains):
+        leader, settled = self.activity.verdict.leader, np.full(LIMBS, step - 1)
+        for limb, chain in enumerate(self._chains.tolist()):
             # Limbs follow the leading activity, but a new leader cuts no clear action short.
-            stays = chain == leader or self.actions.is_sure_of(limb)
-            self._chains[limb] = chain = chain if stays else leader
-            settled = step - 1 if stays else -1
-            trace(viterbi.trellis, graph, weights, chain, limb, path, step, oldest, -1, settled)
+            if chain != leader and not self.actions.is_sure_of(limb):
+                self._chains[limb], settled[limb] = leader, -1
+        viterbi.trace(self._chains, path, max(step - len(viterbi.trellis.score) + 1, 0), settled)
         events = self.actions.advance(self._timeline, step - self._lag, step, now)
         return events + self.activity.report(now, self.actions.idle_steps)
 
