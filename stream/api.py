@@ -68,7 +68,7 @@ def annotate_files(
         annotations = []
         for annotation, job in zip(stack.enter_context(closing(results)), jobs, strict=True):
             for destination, draft in job.drafts.items():
-                put_in_place(draft, destination)
+                put_in_place(draft, destination, overwrite=overwrite)
             show(annotation)
             annotations.append(annotation)
         for destination, draft in tables.items():
@@ -76,7 +76,7 @@ def annotate_files(
                 write_table(
                     draft, destination, zip((j.path for j in jobs), annotations, strict=True)
                 )
-            put_in_place(draft, destination)
+            put_in_place(draft, destination, overwrite=overwrite)
     return annotations
 
 

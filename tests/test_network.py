@@ -53,7 +53,7 @@ def test_the_command_makes_private_keys_and_adds_to_them_without_overwriting(sta
     assert "never overwritten" in refusal(start("keys", tmp_path / "k", "robot"))
     assert read_key(robot) == before and before.publisher == read_key(own).public
     assert read_key(own).allowed == (before.public, read_key(tmp_path / "k/laptop.key").public)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "k").iterdir()} == {0o600}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.glob("k/*.key")} == {0o600}
     assert before.secret not in repr(before)
 
 

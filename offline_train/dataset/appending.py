@@ -2,27 +2,25 @@
 
 import csv
 import io
-import shutil
+import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from unicodedata import normalize
 
-from filelock import FileLock
-
+from offline_train.dataset.listing import PENDING
 from offline_train.recording import Interval
 from stream.core.errors import InputError
-from stream.core.files import sync
+from stream.core.files import check_writable, locked, replacing, sync
 from stream.core.skeleton import Track
 from stream.sources.pose_file import write_pose_file
 from stream.sources.table import column_name, read_table
 
-_LISTING, _LABELS = "recordings.csv", "labels.csv"
+_LISTING, _LABELS, _POSES = "recordings.csv", "labels.csv", "poses"
 _REQUIRED = {_LISTING: ("file",), _LABELS: ("file", "label", "start", "end")}
 _LONGEST_NAME = 100
-_LOCK_WAIT = 30  # seconds
 
 Row = Mapping[str, str | float]
 
@@ -47,6 +45,10 @@ class GrowingDataset:
             raise InputError(f"{folder}: is a file; name a folder for the dataset, such as takes/")
         with self._changing():
             listing, labels = (_Sheet(self.folder / name) for name in _REQUIRED)
+            for sheet in (listing, labels):
+                with suppress(FileNotFoundError):
+                    sheet.path.open("r+b").close()  # fails if it is protected, or in a spreadsheet
+        check_writable(self.folder)
         if listing.files and not labels.path.exists():
             raise InputError(
                 f"{self.folder}: has no {_LABELS}, and adding one would make its recordings idle; "
@@ -57,63 +59,71 @@ class GrowingDataset:
     def add(self, track: Track, intervals: Sequence[Interval]) -> str:
         """Save one person's poses as a train recording, and give the name of its file."""
         with self._changing():
-            (self.folder / "poses").mkdir(exist_ok=True)
-            names = (f"poses/{time.strftime('%Y%m%d-%H%M%S')}_{n}.csv.gz" for n in count())
-            file = next(name for name in names if not (self.folder / name).exists())
-            path = self.folder / file
-            try:
-                write_pose_file(path, [track])
-                sync(path)
-                listed = [{"file": file, "subject": self._subject}]
-                self._commit(file, {_LABELS: _label_rows(file, intervals), _LISTING: listed})
-            except (OSError, InputError):
-                path.unlink(missing_ok=True)
-                raise
+            (self.folder / _POSES).mkdir(exist_ok=True)
+            names = (f"{_POSES}/{time.strftime('%Y%m%d-%H%M%S')}_{n}.csv.gz" for n in count())
+            file = next(name for name in names if not os.path.lexists(self.folder / name))
+            self._mark_pending(file)
+            write_pose_file(self.folder / file, [track])
+            sync(self.folder / file)
+            sync(self.folder / _POSES)
+            self._rewrite(_LABELS, file, _label_rows(file, intervals))
+            self._rewrite(_LISTING, file, [{"file": file, "subject": self._subject}])
         return file
 
     def relabel(self, file: str, intervals: Sequence[Interval]) -> None:
         with self._changing():
-            self._commit(file, {_LABELS: _label_rows(file, intervals)})
+            self._rewrite(_LABELS, file, _label_rows(file, intervals))
 
     def remove(self, file: str) -> None:
         """Take back a file that `add` made."""
         with self._changing():
-            self._commit(file, {_LISTING: [], _LABELS: []})
-            (self.folder / file).unlink(missing_ok=True)
+            self._mark_pending(file)
+            self._rewrite(_LISTING, file, [])
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
+        if (poses := self.folder / _POSES).resolve().parent != self.folder.resolve():
+            raise InputError(
+                f"{poses}: is a link to another place, where nothing is written; record into "
+                "another folder, and give both to `train`"
+            )
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock", timeout=_LOCK_WAIT):
-                yield
+            sync(self.folder.parent)
+            with locked(self.folder):
+                try:
+                    yield
+                finally:
+                    with suppress(OSError, InputError):  # the dataset loads all the same
+                        self._settle()
         except OSError as error:
             raise InputError(
-                f"{self.folder}: cannot be written ({error.strerror or 'it is locked'}); what it "
-                "held is intact, so check the path and the free space, and record the rest"
+                f"{self.folder}: cannot be written ({error.strerror}); what it held is intact, so "
+                "check the path and the free space, and record the rest"
             ) from None
 
-    def _commit(self, file: str, tables: Mapping[str, Sequence[Row]]) -> None:
-        """Give `file` these rows and no others.
-
-        Both tables are on the disk before either replaces its old self. They go in the order given,
-        so that a power cut between the two leaves labels without a recording, which loading
-        reports, and never a gesture without its label, which would pass for idle.
+    def _mark_pending(self, file: str) -> None:
+        """Two tables cannot be replaced at once. While `file` is marked, the listing alone says
+        whether it belongs to the dataset, and loading passes over its labels if it does not.
         """
-        drafts = {self.folder / name: self.folder / f".{name}.partial" for name in tables}
-        try:
-            for path, draft in drafts.items():
-                draft.unlink(missing_ok=True)  # it could be a link to elsewhere
-                draft.write_bytes(_Sheet(path).edited(file, tables[path.name]))
-                sync(draft)
-                if path.exists():
-                    shutil.copymode(path, draft)
-                    path.open("r+b").close()  # fails now if a spreadsheet has locked it
-            for path, draft in drafts.items():
-                draft.replace(path)
-        finally:
-            for draft in drafts.values():
-                draft.unlink(missing_ok=True)
+        with replacing(self.folder / f"{file}{PENDING}"):
+            pass
+
+    def _settle(self) -> None:
+        """Clear away what is pending and not listed, be it ours or left by a power cut."""
+        for mark in (self.folder / _POSES).glob(f"?*{PENDING}"):
+            listed = _Sheet(self.folder / _LISTING).files.values()
+            if not any(mark.stem in cell for cell in listed):  # however its path is spelt
+                file = f"{_POSES}/{mark.stem}"
+                if file in _Sheet(self.folder / _LABELS).files.values():
+                    self._rewrite(_LABELS, file, [])
+                mark.with_suffix("").unlink(missing_ok=True)
+            mark.unlink()
+
+    def _rewrite(self, table: str, file: str, rows: Sequence[Row]) -> None:
+        """Give `file` these rows and no others."""
+        with replacing(self.folder / table) as new:
+            new.write(_Sheet(self.folder / table).edited(file, rows))
 
 
 class _Sheet:

@@ -1,5 +1,6 @@
 """`recordings.csv`: the files of a dataset, which its other tables refer to."""
 
+import os
 import posixpath
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from stream.core.errors import InputError
 from stream.sources.table import Table, column_name, read_table
 
 Side = Literal["train", "test"]
+PENDING = ".pending"  # after a file's name, marks a take that `record` is adding or removing
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +73,8 @@ def rows_by_file(table: Table, listing: list[Entry]) -> dict[str, list[int]]:
     rows: dict[str, list[int]] = {entry.file: [] for entry in listing}
     for row, file in enumerate(_files(table)):
         if file not in rows:
+            if os.path.lexists(table.path.parent / f"{file}{PENDING}"):
+                continue
             cure = "".join(f", or write '{near}'" for near in get_close_matches(file, rows, 1))
             raise table.error(row, "file", f"is not in recordings.csv; list it there{cure}")
         rows[file].append(row)

@@ -1,17 +1,22 @@
 """Writing a dataset folder."""
 
 import csv
+import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from offline_train.recording import Interval, Recording
 from stream.core.errors import InputError
+from stream.core.files import put_in_place, staging, writing
 from stream.export.tables import Row, inert
 from stream.sources.pose_file import write_pose_file
 
 LISTING = "file", "subject", "activity", "split"
 LABELS = "file", "label", "start", "end", "parts", "person"
+
+_CONTENTS = "poses", "videos", "labels.csv", "recordings.csv"  # without the last, none of it loads
 
 
 def write_dataset(
@@ -19,17 +24,33 @@ def write_dataset(
 ) -> None:
     """Write a new dataset. Recordings of one side that share a name share a pose file."""
     folder = Path(folder)
-    for name in ("recordings.csv", "labels.csv", "poses"):
-        if (folder / name).exists():
-            raise InputError(f"{folder}: already holds {name}; choose a new folder")
-    has_intervals = {recording.intervals is not None for recording in (*train, *test)}
-    if len(has_intervals) > 1:
+    if len({recording.intervals is None for recording in (*train, *test)}) > 1:
         raise InputError(f"{folder}: only some recordings have intervals; write two datasets")
-    try:
-        (folder / "poses").mkdir(parents=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made ({error.strerror}); check the path") from None
+    with writing(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+    with new_dataset(folder) as draft:
+        add_recordings(draft, train, test)
 
+
+@contextmanager
+def new_dataset(folder: Path) -> Iterator[Path]:
+    """An empty folder to fill. All of it becomes the dataset `folder`, unless the block fails."""
+    for name in _CONTENTS:
+        if os.path.lexists(folder / name):
+            raise InputError(f"{folder}: already holds {name}; choose a new folder")
+    exists = folder.is_dir()  # then it must stay: it could be a mount, or somebody's working folder
+    with staging(folder if exists else folder.parent) as draft, writing(folder):
+        yield draft
+        if not exists:
+            put_in_place(draft, folder, overwrite=False)
+        for name in _CONTENTS if exists else ():
+            if (draft / name).exists():
+                put_in_place(draft / name, folder / name, overwrite=False)
+
+
+def add_recordings(folder: Path, train: Sequence[Recording], test: Sequence[Recording]) -> None:
+    """Begin the pose files and the tables of a `new_dataset`."""
+    (folder / "poses").mkdir()
     groups: dict[tuple[str, str], list[Recording]] = {}
     for side, recordings in (("train", train), ("test", test)):
         for recording in recordings:
@@ -37,7 +58,7 @@ def write_dataset(
     listing: list[Row] = []
     labels: list[Row] = []
     for number, ((side, name), people) in enumerate(groups.items()):
-        stem = re.sub(r"\W+", "_", Path(name).name.partition(".")[0])
+        stem = re.sub(r"\W+", "_", Path(name).name.partition(".")[0])[:50]
         file = f"poses/{number:04}_{stem}.csv.gz"
         write_pose_file(folder / file, [person.track for person in people])
         listing.append((file, people[0].subject, people[0].activity, side))
@@ -46,9 +67,9 @@ def write_dataset(
             for person in people
             for each in person.intervals or ()
         ]
-    if True in has_intervals:
+    if any(recording.intervals is not None for recording in (*train, *test)):
         append_rows(folder / "labels.csv", LABELS, labels)
-    append_rows(folder / "recordings.csv", LISTING, listing)  # last, so half a dataset never loads
+    append_rows(folder / "recordings.csv", LISTING, listing)
 
 
 def label_row(file: str, interval: Interval, person: int | None) -> Row:

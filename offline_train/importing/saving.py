@@ -4,18 +4,25 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from offline_train.dataset.writing import LABELS, LISTING, append_rows, label_row, write_dataset
+from offline_train.dataset.writing import (
+    LABELS,
+    LISTING,
+    add_recordings,
+    append_rows,
+    label_row,
+    new_dataset,
+)
 from offline_train.importing.finding import Take
 from offline_train.importing.sheets import Sheet, Span
 from offline_train.importing.sightings import with_empty_frames
 from offline_train.recording import Interval, Recording
 from stream.core.errors import InputError
-from stream.core.files import put_in_place, staging, writing
+from stream.core.files import check_writable, put_in_place, staging, writing
 from stream.export.tables import Row
 from stream.sources.pose_file import PoseFile, write_pose_file
 
@@ -29,12 +36,12 @@ class Imported(NamedTuple):
 
 
 def check_new(output: Path, *, is_folder: bool) -> None:
-    if os.path.lexists(output) and not (
-        is_folder and output.is_dir() and not any(output.iterdir())
-    ):
-        raise InputError(f"{output}: exists already, and is left as it is; choose a new name")
     if not output.absolute().parent.is_dir():
         raise InputError(f"{output}: the folder {output.parent} does not exist; make it first")
+    is_within = is_folder and output.is_dir()
+    check_writable(output if is_within else output.parent)
+    if any(output.iterdir()) if is_within else os.path.lexists(output):
+        raise InputError(f"{output}: exists already, and is left as it is; choose a new name")
 
 
 def save_poses(output: Path, poses: PoseFile) -> str:
@@ -56,21 +63,8 @@ def save_labels(output: Path, sheets: Sequence[tuple[Sheet, list[Span]]]) -> str
 
 
 def save_dataset(output: Path, imported: Sequence[Imported]) -> str:
-    check_new(output, is_folder=True)
-    is_ours = not output.exists()
-    try:
-        with writing(output):
-            output.mkdir(exist_ok=True)
-            with staging(output) as drafts:
-                _write(drafts, imported)
-                # The listing goes last, so that half a dataset never loads.
-                for name in ("poses", "videos", "labels.csv", "recordings.csv"):
-                    if (drafts / name).exists():
-                        (drafts / name).rename(output / name)
-    finally:
-        if is_ours:
-            with suppress(OSError):
-                output.rmdir()  # only if nothing arrived
+    with new_dataset(output) as draft:
+        _write(draft, imported)
     labels = {span.label for each in imported for span in each.spans or ()}
     labels |= {each.take.activity for each in imported if each.take.activity}
     n_test = sum(each.take.side == "test" for each in imported)
@@ -95,7 +89,7 @@ def _write(folder: Path, imported: Sequence[Imported]) -> None:
             recording = Recording(f"{number}/{name}", track, intervals, activity, take.subject)
             sides[take.side].append(recording)
     if any(sides.values()):
-        write_dataset(folder, sides["train"], sides["test"])
+        add_recordings(folder, sides["train"], sides["test"])
     for file, take, activity, spans in videos:
         (folder / "videos").mkdir(exist_ok=True)
         shutil.copyfile(take.files[0], folder / file)
@@ -108,8 +102,7 @@ def _write(folder: Path, imported: Sequence[Imported]) -> None:
 def _drafting(output: Path) -> Iterator[Path]:
     with staging(output.parent) as drafts, writing(output):
         yield drafts / output.name
-        check_new(output, is_folder=False)
-        put_in_place(drafts / output.name, output)
+        put_in_place(drafts / output.name, output, overwrite=False)
 
 
 def _interval(span: Span) -> Interval:

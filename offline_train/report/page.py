@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from offline_train.report.markup import tag
 from stream.core.errors import InputError
-from stream.core.files import put_in_place, staging, writing
+from stream.core.files import check_writable, replacing, writing
 
 _OPENING = b"<!doctype html>\n<!-- actionstream report -->\n"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -17,7 +17,8 @@ def check_destination(path: Path) -> None:
     """Refuse a place where a report cannot be written, or would replace something else."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report is a web page; end its name in .html")
-    with staging(path.parent), writing(path):
+    check_writable(path.parent)
+    with writing(path):
         if path.exists():
             with path.open("rb") as file:
                 if not _OPENING.startswith(file.read(len(_OPENING))):
@@ -45,7 +46,6 @@ def write_page(
         tag("footer", f"actionstream {version('actionstream')}"),
     )
     text = tostring(tag("html", head, body, lang="en"), "unicode", method="html")
-    with staging(path.parent) as drafts:
-        with writing(path):
-            (drafts / "report").write_bytes(_OPENING + text.encode(errors="replace"))
-        put_in_place(drafts / "report", path)
+    check_destination(path)  # again, since the work may have taken hours
+    with writing(path), replacing(path) as file:
+        file.write(_OPENING + text.encode(errors="replace"))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import zmq
 
 from stream.core.errors import InputError
-from stream.core.files import replacing
+from stream.core.files import locked, replacing, writing
 
 PUBLISHER = "publisher"
 
@@ -43,6 +43,13 @@ def read_key(path: str | Path) -> Key:
 
 def make_keys(folder: Path, names: Sequence[str]) -> list[Path]:
     """Make a key for each named subscriber, and the publisher's unless `folder` has it already."""
+    with writing(folder):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        with locked(folder):  # or one of two commands would undo the other's list
+            return _add_keys(folder, names)
+
+
+def _add_keys(folder: Path, names: Sequence[str]) -> list[Path]:
     own, paths = folder / f"{PUBLISHER}.key", [folder / f"{name}.key" for name in names]
     taken = {PUBLISHER}
     for name, path in zip(names, paths, strict=True):
@@ -56,7 +63,6 @@ def make_keys(folder: Path, names: Sequence[str]) -> list[Path]:
     else:
         publisher = _new_pair()
         publisher["publisher"] = publisher["public"]
-    folder.mkdir(0o700, parents=True, exist_ok=True)
     pairs = {name: _new_pair() | {"publisher": publisher["public"]} for name in names}
     allowed = publisher.get("allowed", {}) | {name: pair["public"] for name, pair in pairs.items()}
     _write_record(own, publisher | {"allowed": allowed})

@@ -13,6 +13,7 @@ from stream.cli.display import plain, show_event
 from stream.cli.interrupts import held_interrupts
 from stream.cli.options import Mirrored, parse_speed
 from stream.cli.page import Port, announce, new_viewer
+from stream.cli.stdio import outlive_stdout
 from stream.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def record(
         raise InputError(f"--idle {idle:g}: give the seconds to record, such as {_IDLE:g}")
     pace = parse_speed(speed) if speed else (1.0 if is_file(source) else None)
 
+    outlive_stdout()  # the takes matter more than their list
     viewer, engine, coach = new_viewer(port), None, None
     with (
         Runner(viewer) as runner,
@@ -104,9 +106,8 @@ def _sum_up(folder: Path, saved: int, owed: int, *, expected: bool) -> None:
 def _report(example: "Example") -> None:
     label, said = example.claim.saved_as, example.claim.interval
     what = f"left out {said.label or 'idle'}" if label is None else f"saved {label or 'idle'}"
-    with suppress(BrokenPipeError):  # the takes matter more than their list
-        line = f"{what:28}  from {said.start:.2f} to {said.end:.2f}  {example.file or ''}"
-        print(plain(line), flush=True)
+    line = f"{what:28}  from {said.start:.2f} to {said.end:.2f}  {example.file or ''}"
+    print(plain(line), flush=True)
 
 
 def _say(prompt: "Prompt", before: "Prompt | None") -> None:

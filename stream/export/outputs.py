@@ -25,7 +25,12 @@ def plan_outputs(
 ) -> list[Output]:
     """`{name}` in a pattern stands for each input's name, less its suffix."""
     outputs = [output for pattern in patterns for output in _expand(str(pattern), inputs)]
-    read = {_identity(Path(file)) for file in inputs if Path(file).exists()}
+    try:  # a missing input would otherwise stop the batch only when its turn came
+        read = {_identity(Path(file)) for file in inputs if outputs}
+    except OSError as error:
+        raise InputError(
+            f"{error.filename}: cannot be read ({error.strerror}); check the path"
+        ) from None
     taken = set()
     for path, _ in outputs:
         if path.exists():
@@ -58,7 +63,8 @@ def _expand(pattern: str, inputs: Sequence[str | Path]) -> list[Output]:
             f"{pattern}: holds one recording, but {len(inputs)} are given; write one for each, "
             f"with -o '{Path(pattern).with_stem(NAME)}'"
         )
-    names = (Path(Path(file).name.removesuffix(".gz")).stem for file in inputs)
+    stems = (Path(Path(file).name.removesuffix(".gz")).stem for file in inputs)
+    names = (stem if stem.strip(".") else "_" for stem in stems)  # ".." would leave the folder
     return [Output(Path(pattern.replace(NAME, name)), index) for index, name in enumerate(names)]
 
 

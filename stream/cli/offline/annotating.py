@@ -8,6 +8,7 @@ import stream
 from stream.cli.display import describe, plain, show_json
 from stream.cli.offline.shared import Scheduler
 from stream.cli.options import Json, MinScore, Models
+from stream.cli.stdio import outlive_stdout
 from stream.core.defaults import MIN_SCORE
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ def annotate(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the activity and the actions of whole files."""
+    if outputs:
+        outlive_stdout()
     loaded = [stream.load_model(path) for path in models]
     with stream.cluster(scheduler):
         stream.annotate_files(

@@ -4,7 +4,8 @@ import logging
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -20,6 +21,10 @@ from stream.cli.offline.shared import (
     load,
 )
 from stream.cli.options import MODEL, Json, LabelMap, Split
+from stream.core.errors import InputError
+
+if TYPE_CHECKING:
+    from stream.models import Model
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +44,11 @@ def train(
     import offline_train
     from offline_train.held_out import HeldOut
     from offline_train.subjects import warn_of_shared_subjects
+    from stream.core.files import check_writable
     from stream.core.model_file import check_destination
 
     check_destination(output)
+    check_writable(output.parent)
     settings = offline_train.load_settings(config)
     with stream.cluster(scheduler):
         if scheduler and kind == "pose":
@@ -54,10 +61,23 @@ def train(
                 recordings, settings, ignore_parts=ignore_parts, seed=seed, progress=progress
             )
     data = {"datasets": [folder.resolve().name for folder in datasets], "split": split}
-    stream.save_model(replace(model, provenance={**data, **model.provenance}), output)
+    _save(replace(model, provenance={**data, **model.provenance}), output)
     print(f"Wrote {output}, which knows {plain(', '.join(model.actions))}.", file=sys.stderr)
     for line in HeldOut.from_dict(model.provenance["held_out"]).lines():
         print(plain(line), file=sys.stderr)
+
+
+def _save(model: "Model", output: Path) -> None:
+    """Training may have taken hours, so a model that `output` cannot take is kept elsewhere."""
+    try:
+        stream.save_model(model, output)
+    except InputError as error:
+        try:
+            spare = Path(mkdtemp(prefix="actionstream-"), output.name)
+            stream.save_model(model, spare)
+        except (InputError, OSError):
+            raise error from None
+        raise InputError(f"{error}, but it is kept as {spare}; move it from there") from None
 
 
 def info(model: Annotated[str, Argument(help=MODEL_HELP)] = MODEL, as_json: Json = False) -> None:

@@ -39,6 +39,7 @@ def evaluate(
     import offline_train
     from offline_train.subjects import warn_of_shared_subjects
 
+    _check_report(report)
     loaded = stream.load_model(model)
     with stream.cluster(scheduler):
         recordings = load([dataset], loaded.kind, "test", split, label_map)
@@ -77,6 +78,7 @@ def crossval(
     """Cross-validate by subject on the train rows of datasets."""
     import offline_train
 
+    _check_report(report)
     settings = offline_train.load_settings(config)
     with stream.cluster(scheduler):
         recordings = load(datasets, kind, "train", split, label_map)
@@ -101,6 +103,14 @@ def crossval(
     for fold in result.folds:
         figures = ", ".join(f"{name} {value:.3f}" for name, value in fold.scores.main().items())
         print(f"  {figures}; held out: {plain(', '.join(fold.subjects))}")
+
+
+def _check_report(report: Path | None) -> None:
+    """Before the dataset is loaded, since finding the poses in videos is slow."""
+    if report is not None:
+        from offline_train.report import check_destination
+
+        check_destination(report)
 
 
 def _show(scores: "Scores") -> None:
