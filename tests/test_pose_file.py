@@ -9,8 +9,8 @@ from hypothesis.extra.numpy import arrays
 
 from stream.core.errors import InputError
 from stream.core.skeleton import JOINTS, Track
-from stream.sources import pose_file, table
-from stream.sources.pose_file import read_pose_file, write_pose_file
+from stream.sources import header, pose_file, pose_order, table, text
+from stream.sources.pose_file import open_pose_file, read_pose_file, write_pose_file
 
 NAN = np.nan
 HEADER = "time,head_x,head_y,left_wrist_x,left_wrist_y\n"
@@ -34,7 +34,7 @@ def seen(poses):
 
 
 @pytest.mark.parametrize(
-    "text",
+    "content",
     [
         CLEAN,
         CLEAN.replace(",", "\t"),
@@ -52,8 +52,8 @@ def seen(poses):
         ),
     ],
 )
-def test_reads_a_file_however_it_was_saved(read, text):
-    (track,) = read(text).tracks
+def test_reads_a_file_however_it_was_saved(read, content):
+    (track,) = read(content).tracks
     assert track.times.tolist() == [0, 0.25, 0.5]
     assert (track.joints.shape, track.joints.dtype) == ((3, 16, 2), np.float32)
     np.testing.assert_equal(track.joints[:, 0], [[1.5, 2], [NAN, NAN], [7, 8]])
@@ -191,9 +191,78 @@ def test_a_misspelt_joint_is_reported(read, caplog):
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(table, "MAX_BYTES"), (table, "MAX_LINES"), (table, "MAX_COLUMNS"), (pose_file, "MAX_PEOPLE")],
+    [
+        (text, "MAX_BYTES"),
+        (text, "MAX_LINES"),
+        (text, "MAX_LINE"),
+        (header, "MAX_COLUMNS"),
+        (pose_order, "MAX_NUMBERS"),
+        (pose_order, "MAX_PEOPLE"),
+        (pose_file, "MAX_ROWS"),
+    ],
 )
 def test_limits_are_enforced(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
+    monkeypatch.setattr(text, "_PACKING", 0)
     with pytest.raises(InputError, match="over the limit"):
         read(gzip.compress(f"{CROWD}0,0,1,1\n0,1,1,1\n0,2,1,1\n".encode()), "pose.csv.gz")
+
+
+def contents(frames):
+    return [(f.time, [(s.person, s.joints.tobytes()) for s in f.skeletons]) for f in frames]
+
+
+def crowd(rows, note=""):
+    lines = (f"{time},{who},{100 * (who or 0) + 1},{1 + time}{note}\n" for time, who in rows)
+    return CROWD.replace("\n", ",note\n" if note else "\n") + "".join(lines)
+
+
+BY_TIME = [(n / 20, who) for n in range(60) for who in (1, 0)]
+BY_PERSON = sorted(BY_TIME, key=lambda row: row[1])
+
+
+@pytest.fixture
+def in_small_blocks(monkeypatch):
+    """From when it is called, every file is long."""
+
+    def shrink():
+        monkeypatch.setattr(text, "BLOCK", 100)
+        monkeypatch.setattr(pose_file, "LONG", 0)
+
+    return shrink
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        crowd(BY_TIME),
+        crowd(BY_PERSON),
+        crowd(BY_TIME, note=',"on\nthree\nlines"'),
+        crowd((time - 0.11 * who, who) for time, who in BY_TIME),
+        crowd(BY_TIME).replace(",0,", ",,").replace(",1,101,", ",,101,"),
+        "time,head_x,head_y,head_z\n" + "".join(f"{n / 20},,,\n" for n in range(30)) + "2,1,2,\n",
+    ],
+    ids=["by time", "by person", "quotes", "a straggler", "no numbers", "2D after nobody"],
+)
+def test_a_long_file_plays_as_a_short_one(read, tmp_path, in_small_blocks, content):
+    expected = contents(read(content).frames())
+    in_small_blocks()
+    play = open_pose_file(tmp_path / "pose.csv")
+    assert contents(play()) == contents(play()) == contents(read(content).frames()) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (crowd(BY_TIME) + "3,0,1", "line 122: only 3 of 4 cells"),
+        (crowd(BY_TIME) + '3,0,"1,234",5', "line 122, column head_x: '1,234' has a comma"),
+        (crowd(BY_PERSON), "line 62, column time: '0' comes after rows of .*sort the rows"),
+    ],
+)
+def test_a_long_file_plays_up_to_its_fault(tmp_path, in_small_blocks, content, message):
+    in_small_blocks()
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(content.encode()))
+    frames = open_pose_file(tmp_path / "a.csv.gz")()
+    assert next(frames).time == 0
+    with pytest.raises(InputError, match=message):
+        list(frames)

@@ -4,7 +4,8 @@ import pytest
 from benchmarks.figure import placed, project
 from stream import JOINTS, InputError, Skeleton
 from stream.sources.performer import perform
-from stream.sources.pose_file import MAX_UNNUMBERED, read_pose_file
+from stream.sources.pose_file import read_pose_file
+from stream.sources.pose_order import MAX_UNNUMBERED
 from stream.sources.steadying import steadied
 from stream.sources.tracker import MEMORY, Tracker
 

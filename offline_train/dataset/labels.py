@@ -12,7 +12,8 @@ from offline_train.dataset.listing import Entry, rows_by_file
 from offline_train.recording import Interval
 from stream.core.errors import InputError
 from stream.core.skeleton import PARTS, Track
-from stream.sources.pose_file import PoseFile, is_person_number
+from stream.sources.pose_file import PoseFile
+from stream.sources.pose_rows import is_person_number
 from stream.sources.table import Table, column_name, read_table
 
 _ROUNDING = 0.05  # seconds by which a label typed to one decimal may overshoot its recording

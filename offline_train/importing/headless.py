@@ -4,7 +4,9 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from stream.sources.table import HEADER_WITHIN, MAX_COLUMNS, Table, cells_of, read_lines, with_rows
+from stream.sources.header import HEADER_WITHIN, MAX_COLUMNS, cells_of
+from stream.sources.table import Table, with_rows
+from stream.sources.text import read_lines
 
 _NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+|nan|inf)(e[-+]?\d+)?", re.IGNORECASE
@@ -20,7 +22,7 @@ def read_headless_table(path: Path, widths: Collection[int]) -> Table | None:
     if delimiter == " ":
         lines = [" ".join(line.split()) for line in lines]
     columns = tuple(str(n + 1) for n in range(width))
-    return with_rows(Table(path, columns, [], [], delimiter), lines, first, False)
+    return with_rows(Table(path, columns, [], [], delimiter), lines[first:], first)
 
 
 def headless_shape(lines: list[str], widths: Collection[int]) -> tuple[int, str, int] | None:

@@ -10,13 +10,9 @@ from offline_train.importing.layouts import Layout
 from stream.core.arrays import Doubles, Floats, Ints
 from stream.core.errors import InputError
 from stream.core.skeleton import JOINTS, MIRRORED_JOINTS, Track
-from stream.sources.pose_file import (
-    MAX_PEOPLE,
-    MAX_UNNUMBERED,
-    MIN_CONFIDENCE,
-    PoseFile,
-    is_person_number,
-)
+from stream.sources.pose_file import PoseFile
+from stream.sources.pose_order import MAX_UNNUMBERED, check_count, frame_times
+from stream.sources.pose_rows import MAX_COORDINATE, MIN_CONFIDENCE, is_person_number
 
 _LIMB_METRES = (0.15, 1.5)  # from a shoulder or hip to the wrist or ankle, along the bones
 
@@ -27,7 +23,7 @@ def our_joints(
     """Poses (N, 16, 2 or 3) from a tool's `points` (N, count, 2 or 3). NaN is missing."""
     order = np.array(layout.order)
     joints = points[:, order, : 3 if layout.unit else 2]
-    lost = (order < 0) | ~(np.abs(joints) < 1e9).all(axis=2) | (joints == 0).all(axis=2)
+    lost = (order < 0) | ~(np.abs(joints) < MAX_COORDINATE).all(axis=2) | (joints == 0).all(axis=2)
     if confidence is not None:
         lost |= confidence[:, order] < MIN_CONFIDENCE
     joints[lost] = np.nan
@@ -59,14 +55,14 @@ def gather(path: Path, times: Doubles, joints: Floats, people: Doubles | None = 
     else:
         numbers = _tracked(path, times[rows], joints[rows])
         rows, numbers = rows[numbers >= 0], numbers[numbers >= 0]
-    if len(everyone := np.unique(numbers)) > MAX_PEOPLE:
-        raise InputError(f"{path}: over the limit of {MAX_PEOPLE:,} people; split the recording")
+    check_count(path, len(np.unique(numbers)))
+    order = np.argsort(numbers, kind="stable")
     tracks = []
-    for person in everyone:
-        own = rows[numbers == person]
+    for places in filter(len, np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)):
+        own = rows[places]
         own = own[np.unique(times[own], return_index=True)[1]]
-        tracks.append(Track(times[own], joints[own], int(person)))
-    return PoseFile(np.unique(times), tuple(tracks))
+        tracks.append(Track(times[own], joints[own], int(numbers[places[0]])))
+    return PoseFile(frame_times(path, times), tuple(tracks))
 
 
 def unmirrored(poses: PoseFile) -> PoseFile:

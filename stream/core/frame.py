@@ -7,6 +7,7 @@ from stream.core.arrays import Bytes
 from stream.core.skeleton import Skeleton
 
 MAX_PIXELS = 4096 * 4096  # in a picture from a file or the bus
+MAX_PEOPLE = 1000  # in a frame from either
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """The body: its joints, its limbs, and one person's pose."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +53,21 @@ class Skeleton:
                 )
             pixels.flags.writeable = False
             object.__setattr__(self, "pixels", pixels)
+
+    @classmethod
+    def many(cls, joints: NDArray[np.float32], people: Iterable[int]) -> Iterator["Skeleton"]:
+        """One for each pose of `joints` (N, 16, 2 or 3), with one copy and one check for all."""
+        joints = np.array(joints, dtype=np.float32, order="C")
+        joints.flags.writeable = False
+        if len(joints):
+            cls(joints[0])
+        set_joints, set_person, set_pixels = (vars(cls)[name].__set__ for name in cls.__slots__)
+        for pose, person in zip(joints, people, strict=False):
+            skeleton = object.__new__(cls)
+            set_joints(skeleton, pose)
+            set_person(skeleton, person)
+            set_pixels(skeleton, None)
+            yield skeleton
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -12,7 +12,7 @@ from stream.core.names import public_name
 from stream.core.pace import Pace
 from stream.core.source import EVERYTHING, NOTHING, TICK, Flow, Mark, Source
 from stream.recording import Recording, is_recording
-from stream.sources.pose_file import SUFFIXES, PoseFile, read_pose_file
+from stream.sources.pose_file import SUFFIXES, open_pose_file
 from stream.sources.vision import has_pictures, require_estimator, watch
 
 
@@ -58,8 +58,8 @@ class File(Source):
                 next(trial, None)
             self._read = lambda: self._late(watch(path, lambda: self.needs, mirrored=mirrored))
         else:
-            poses = _read_poses(Path(path))
-            self._read = lambda: self._late(poses.frames())
+            play = _open_poses(Path(path))
+            self._read = lambda: self._late(play())
 
     def flow(self) -> Flow:
         while True:
@@ -107,10 +107,10 @@ class File(Source):
             yield item
 
 
-def _read_poses(path: Path) -> PoseFile:
+def _open_poses(path: Path) -> Callable[[], Iterable[Frame]]:
     """A pose file may have any name. But a bad one not named as a table is more likely a slip."""
     try:
-        return read_pose_file(path)
+        return open_pose_file(path)
     except InputError:
         if path.name.lower().endswith((*SUFFIXES, ".tsv", ".txt")):
             raise

@@ -1,13 +1,13 @@
 """CSV tables as programs, spreadsheets and people write them."""
 
 import csv
-import gzip
 import logging
 import re
-import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
@@ -15,23 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream.core.errors import InputError
+from stream.sources.header import cells_of, column_name, find_header
+from stream.sources.text import quoted, read_blocks, read_lines, sample_lines
 
-MAX_BYTES = 500_000_000  # unpacked
-MAX_LINES = 5_000_000
-MAX_COLUMNS = 10_000
+__all__ = ["Table", "column_name", "read_sample", "read_table", "read_tables", "with_rows"]
 
-HEADER_WITHIN = 100  # lines; a title or notes may come first
-_DELIMITERS = ",;\t|"
-_BLOCK = 4096  # rows parsed at once, so that one odd cell slows only its own block
-_UNQUOTED = "\x1f"  # the delimiter once quotes are gone: no cell holds it
-_WORD = re.compile("[^\\W\\d_e]", re.IGNORECASE)  # a letter that no number has
+_BULK = 4096  # rows parsed at once, so that one odd cell slows only its neighbours
+_UNQUOTED = "\x1f"  # the delimiter once quotes are gone
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "none", "null"})
 
 log = logging.getLogger(__name__)
-
-
-class MissingColumnError(InputError):
-    """The header lacks a required column, so the table may be of another kind."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,36 +36,42 @@ class Table:
     rows: list[str]
     lines: list[int]  # where each row is in the file, from 1
     delimiter: str
-    preamble: Sequence[Sequence[str]] = ()  # the cells of the lines above the header
+    preamble: Sequence[Sequence[str]] = ()  # the first two cells of each line above the header
+    marks: dict[str, str] = field(default_factory=dict)  # where each decimal mark was first met
 
     def cell(self, row: int, column: str) -> str:
-        return self.rows[row].split(self.delimiter)[self.columns.index(column)].strip()
+        return self._cells(row, [self.columns.index(column)])[0]
 
     def text(self, column: str, *, required: bool = False) -> list[str]:
         """The cells of a column; all empty if the table lacks it."""
         if column not in self.columns:
             return [""] * len(self.rows)
-        cells = [normalize("NFC", self.cell(row, column)) for row in range(len(self.rows))]
+        index = self.columns.index(column)
+        rows = (row.split(self.delimiter, index + 1) for row in self.rows)
+        cells = [normalize("NFC", row[index].strip()) if row[index:] else "" for row in rows]
         if required and "" in cells:
             raise self.error(cells.index(""), column, "needs a value; fill it in or delete the row")
         return cells
 
     def identities(self, column: str) -> list[str]:
         """Names or numbers that tell things apart. A spreadsheet's 1.0 is 1."""
-        return [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in self.text(column)]
+        cells = self.text(column)
+        plain = {cell: re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in set(cells)}
+        return [plain[cell] for cell in cells]
 
     def numbers(self, columns: Sequence[str]) -> NDArray[np.float64]:
         """The given columns as an array (rows, columns), with NaN for an empty cell."""
         values = np.empty((len(self.rows), len(columns)))
         indices = [self.columns.index(column) for column in columns]
         self._refuse_mixed_decimal_marks(indices)
-        for first in range(0, len(self.rows), _BLOCK):
-            block = slice(first, first + _BLOCK)
+        for first in range(0, len(self.rows), _BULK):
+            block = slice(first, first + _BULK)
             try:
                 values[block] = _parse_in_bulk(self.rows[block], self.delimiter, indices)
             except ValueError:
                 for row in range(len(self.rows))[block]:
-                    values[row] = [self._number(row, column) for column in columns]
+                    cells = zip(columns, self._cells(row, indices), strict=True)
+                    values[row] = [self._number(row, *each) for each in cells]
         return values
 
     def notes(self, name: str) -> list[str]:
@@ -87,7 +86,7 @@ class Table:
     def error(self, row: int, column: str, problem: str) -> InputError:
         """An error about one cell, which is the subject of the sentence that `problem` ends."""
         value = self.cell(row, column)
-        subject = f"'{value[:200]}'" if value else "the empty cell"
+        subject = quoted(value) if value else "the empty cell"
         return InputError(
             f"{self.path}, line {self.lines[row]}, column {column}: {subject} {problem}"
         )
@@ -98,34 +97,36 @@ class Table:
         for name in optional:
             if name not in self.columns and (near := get_close_matches(name, spare, 1, 0.85)):
                 log.warning(
-                    "%s: column '%s' is ignored; did you mean '%s'?", self.path, *near, name
+                    "%s: column %s is ignored; did you mean '%s'?", self.path, quoted(near[0]), name
                 )
 
-    def _number(self, row: int, column: str) -> float:
-        cell = self.cell(row, column).replace(",", ".").replace("\N{MINUS SIGN}", "-")
-        try:
-            return np.nan if cell.lower() in _NO_VALUE else float(cell)
+    def _cells(self, row: int, indices: list[int]) -> list[str]:
+        cells = self.rows[row].split(self.delimiter)
+        return [cells[index].strip() if index < len(cells) else "" for index in indices]
+
+    def _number(self, row: int, column: str, cell: str) -> float:
+        cell = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        try:  # to Python alone, 1_0 is 10
+            return np.nan if cell.lower() in _NO_VALUE else float(cell.replace("_", "?"))
         except ValueError:
             raise self.error(row, column, "is not a number; write a plain one, like 12.5") from None
 
     def _refuse_mixed_decimal_marks(self, indices: list[int]) -> None:
         """Beside 0.5, the comma in 1,234 could as well group thousands."""
-
-        def first_cell_with(mark: str) -> tuple[int, str] | None:
-            rows = (row for row, text in enumerate(self.rows) if mark in text)
-            for row in rows:
-                cells = self.rows[row].split(self.delimiter)
-                for index in indices:
-                    if mark in cells[index]:
-                        return row, self.columns[index]
-            return None
-
-        comma = self.delimiter != "," and first_cell_with(",")
-        if comma and (point := first_cell_with(".")):
-            raise self.error(
-                *comma,
-                f"has a comma, but '{self.cell(*point)}' on line {self.lines[point[0]]} has a "
-                "point; use one decimal mark throughout, and no thousands separator",
+        for mark in {",", "."}.difference(self.marks, self.delimiter):
+            places = (
+                f"line {self.lines[row]}, column {self.columns[index]}: {quoted(cell)}"
+                for row, text in enumerate(self.rows)
+                if mark in text
+                for index, cell in zip(indices, self._cells(row, indices), strict=True)
+                if mark in cell
+            )
+            if place := next(places, None):
+                self.marks[mark] = place
+        if len(self.marks) == 2:
+            raise InputError(
+                f"{self.path}, {self.marks[',']} has a comma, but {self.marks['.']} has a point; "
+                "use one decimal mark throughout, and no thousands separator"
             )
 
 
@@ -136,144 +137,107 @@ def read_table(path: Path, required: Sequence[str], *, allow_short_rows: bool = 
     program wrote, a short row means damage.
     """
     lines = read_lines(path)
-    header, delimiter, columns = _find_header(path, lines, required)
-    table = Table(
-        path, columns, [], [], delimiter, [cells_of(n, delimiter) for n in lines[:header]]
-    )
-    return with_rows(table, lines, header + 1, allow_short_rows)
+    head, first = _head(path, lines, required)
+    return with_rows(head, lines[first:], first, allow_short_rows=allow_short_rows)
 
 
-def with_rows(table: Table, lines: list[str], first: int, allow_short_rows: bool) -> Table:
-    """The empty `table`, with the rows from `lines[first]` on."""
-    path, columns = table.path, table.columns
-    records: Iterable[tuple[int, str]] = enumerate(lines[first:], first + 1)
-    if any('"' in line for line in lines[first:]):
-        records = _unquote(path, lines, first, table.delimiter)
-        table = replace(table, delimiter=_UNQUOTED)
+def read_tables(path: Path, required: Sequence[str]) -> Iterator[Table]:
+    """The same of a file of any length, as a table for each block of rows. Some may have none."""
+    blocks = read_blocks(path, any_length=True)
+    first = next(blocks)
+    head, before = _head(path, first, required)
+    for lines in chain([first[before:]], blocks):
+        yield with_rows(head, lines, before, more=blocks)
+        before += len(lines)
 
-    delimiter = table.delimiter
+
+def read_sample(path: Path, required: Sequence[str]) -> Table:
+    """Rows from right through a long plain file, in order but with no true line numbers."""
+    head, _ = _head(path, next(read_blocks(path)), required)
+    return with_rows(head, sample_lines(path), 0)
+
+
+def with_rows(
+    head: Table,
+    lines: list[str],
+    before: int,
+    *,
+    allow_short_rows: bool = False,
+    more: Iterator[list[str]] | None = None,
+) -> Table:
+    """The table of these `lines`, which have so many `before` them in the file.
+
+    If they end within a quoted cell, they are extended by the next block of `more`.
+    """
+    records: Iterable[tuple[int, str]] = enumerate(lines, before + 1)
+    path, width, delimiter = head.path, len(head.columns), head.delimiter
+    if any('"' in line for line in lines):
+        records, delimiter = _unquote(head, lines, before, more or iter(())), _UNQUOTED
+
+    table = replace(head, rows=[], lines=[], delimiter=delimiter)
     padding = delimiter + " \t\N{NO-BREAK SPACE}"
     for line, row in records:
         filled = row.rstrip(padding)
         if not filled:
             continue
-        lacking = len(columns) - 1 - row.count(delimiter)
-        if lacking < 0 and filled.count(delimiter) >= len(columns):
+        cells = row.count(delimiter) + 1
+        if cells > width and filled.count(delimiter) >= width:
             raise InputError(
                 f"{path}, line {line}: {filled.count(delimiter) + 1} cells under a header of "
-                f"{len(columns)}; name every column, and quote any cell that holds the separator "
+                f"{width}; name every column, and quote any cell that holds the separator "
                 "(a decimal comma, say)"
             )
-        if lacking > 0 and not allow_short_rows:
+        if cells < width and not allow_short_rows:
             raise InputError(
-                f"{path}, line {line}: only {len(columns) - lacking} of {len(columns)} cells; if "
-                "the file was cut off, delete this line, or else write out the empty cells"
+                f"{path}, line {line}: only {cells} of {width} cells; if the file was cut off, "
+                "delete this line, or else write out the empty cells"
             )
-        table.rows.append(row + delimiter * lacking)
+        table.rows.append(row)
         table.lines.append(line)
     return table
 
 
-def column_name(heading: str) -> str:
-    """`Left Wrist X` is `left_wrist_x`, and `Time (s)` is `time`."""
-    name = re.sub(r"[(\[](s|sec|seconds|m|px)[)\]]$", "", heading.strip().lower())
-    return "_".join(re.findall(r"[^\s#.-]+", name))
+def _head(path: Path, lines: list[str], required: Sequence[str]) -> tuple[Table, int]:
+    """The table without its rows, and how many lines come before those."""
+    index, delimiter, columns = find_header(path, lines, required)
+    preamble = [cells_of(line, delimiter)[:2] for line in lines[:index]]
+    return Table(path, columns, [], [], delimiter, preamble), index + 1
 
 
-def read_lines(path: Path) -> list[str]:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(
-            f"{path}: cut off, damaged or not gzip ({error}); copy or compress it again"
-        ) from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
-    if len(data) > MAX_BYTES or max(data.count(b"\n"), data.count(b"\r")) > MAX_LINES:
-        raise InputError(
-            f"{path}: over the limit of {MAX_BYTES // 10**6} MB unpacked or {MAX_LINES:,} lines; "
-            "split it into shorter files"
-        )
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save it as CSV UTF-8") from None
-    if not text or text.isspace():
-        raise InputError(f"{path}: the file is empty; it needs a header line and rows")
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+def _unquote(
+    head: Table, lines: list[str], before: int, more: Iterator[list[str]]
+) -> Iterator[tuple[int, str]]:
+    """Each row, with its line number. A quoted cell may span lines."""
 
+    def trimmed() -> Iterator[str]:
+        taken = 0
+        while taken < len(lines):
+            rest, taken = lines[taken:], len(lines)
+            yield from (line.rstrip(" ").replace(_UNQUOTED, " ") + "\n" for line in rest)
+            lines.extend(next(more, ()))
 
-def _find_header(
-    path: Path, lines: list[str], required: Sequence[str]
-) -> tuple[int, str, tuple[str, ...]]:
-    """The line index, delimiter and names that together give most of the `required` columns."""
-
-    def merit(candidate: tuple[int, str, list[str]]) -> tuple[int, int]:
-        names = {name for name in candidate[2] if _WORD.search(name)}
-        return len(names.intersection(required)), len(names)
-
-    def names_in(line: str, delimiter: str) -> list[str]:
-        return [column_name(cell.strip().strip('"')[:200]) for cell in cells_of(line, delimiter)]
-
-    def is_likely(line: str) -> bool:
-        return any(name in line for name in required) if required else bool(_WORD.search(line))
-
-    # Only a few likely lines are split, since most files are short clips.
-    likely = [i for i, line in enumerate(lines[:HEADER_WITHIN]) if is_likely(line.lower())]
-    index, delimiter, names = max(
-        ((i, mark, names_in(lines[i], mark)) for i in likely[:20] or [0] for mark in _DELIMITERS),
-        key=merit,
-    )
-    place = f"{path}, line {index + 1}"
-    if len(names) > MAX_COLUMNS:
-        raise InputError(f"{place}: over the limit of {MAX_COLUMNS:,} columns; delete spare ones")
-    if absent := [name for name in required if name not in names]:
-        raise MissingColumnError(
-            f"{place}: no column '{absent[0]}' in the header {lines[index][:80]!r}; start the "
-            f"file with a line of column names that has {', '.join(required)}"
-        )
-    while names and not names[-1]:
-        names.pop()
-    if twice := [name for i, name in enumerate(names) if name and name in names[:i]]:
-        raise InputError(f"{place}: two columns are named '{twice[0]}'; delete or rename one")
-    return index, delimiter, tuple(names)
-
-
-def cells_of(line: str, delimiter: str) -> list[str]:
-    """One line's cells, even if its quotes are faulty."""
-    if '"' in line and len(line) < csv.field_size_limit():
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return line.split(delimiter, MAX_COLUMNS)
-
-
-def _unquote(path: Path, lines: list[str], first: int, delimiter: str) -> list[tuple[int, str]]:
-    """Each row from `lines[first]` on, with its line number. A quoted cell may span lines."""
-    trimmed = (line.rstrip(" ") + "\n" for line in lines[first:])
-    reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True, strict=True)
-    records, line = [], first + 1
-    try:
-        for cells in reader:
-            records.append((line, _UNQUOTED.join(cells).replace("\n", " ")))
-            line = first + reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f'{path}, line {line}: a quote (") does not close at the end of its cell; close or '
-            "delete it"
-        ) from None
-    return records
+    reader = csv.reader(trimmed(), delimiter=head.delimiter, skipinitialspace=True, strict=True)
+    while (read := reader.line_num) < len(lines):
+        try:
+            yield before + read + 1, _UNQUOTED.join(next(reader)).replace("\n", " ")
+        except csv.Error:
+            raise InputError(
+                f'{head.path}, line {before + read + 1}: a quote (") does not close at the end of '
+                f"its cell, or within {csv.field_size_limit():,} characters; close or delete it"
+            ) from None
 
 
 def _parse_in_bulk(rows: list[str], delimiter: str, indices: list[int]) -> NDArray[np.float64]:
+    def parse(lines: list[str], columns: list[int]) -> NDArray[np.float64]:
+        return np.loadtxt(lines, delimiter=delimiter, usecols=columns, comments=None, ndmin=2)
+
+    with suppress(ValueError):
+        return parse(rows, indices)
     # With a delimiter at both ends of each row, every empty cell lies between two of them.
     text = delimiter + f"{delimiter}\n{delimiter}".join(rows) + delimiter
     if delimiter != ",":
         text = text.replace(",", ".")
-    text = text.replace(f"NA{delimiter}", delimiter)  # as R writes an empty cell
-    for _ in range(2):  # neighbouring empty cells share a delimiter, so one pass fills half
-        text = text.replace(delimiter * 2, f"{delimiter}nan{delimiter}")
-    usecols = [index + 1 for index in indices]
-    return np.loadtxt(
-        text.split("\n"), delimiter=delimiter, usecols=usecols, comments=None, ndmin=2
-    )
+    for empty in ("", "NA") if "A" in text else ("",):  # the second is R's
+        for _ in range(2):  # neighbouring empty cells share a delimiter, so one pass fills half
+            text = text.replace(f"{delimiter}{empty}{delimiter}", f"{delimiter}nan{delimiter}")
+    return parse(text.split("\n"), [index + 1 for index in indices])
