@@ -6,6 +6,7 @@ one LLVM vector, which becomes one AVX-512, two AVX2 or four NEON registers.
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
@@ -15,6 +16,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 from stream.core.arrays import Floats
+from stream.core.kernel_cache import KernelCache
 
 WIDTH = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -23,7 +25,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first use and cache on disk. Division by zero gives NaN, as in numpy."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # no folder can be written, so every start compiles
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def padded(count: int) -> int:

@@ -75,11 +75,13 @@ def find_runs(
                     strange += strangeness[step % rows, limb, action] / (stop - first)
                     for other in range(1, len(total)):
                         total[other] += belief[step % rows, limb, other] / (stop - first)
-                own, total[action], fresh = total[action], 0, 0.0
+                own, total[action], fresh, rival = total[action], 0, 0.0, 0.0
+                for other in total:
+                    rival = max(rival, other)
                 last = min(newest, commit + _FRESH_STEPS)
                 for step in range(last - _FRESH_STEPS + 1, last + 1):
                     fresh += belief[max(step, oldest) % rows, limb, action] / _FRESH_STEPS
-                over, rival = stop <= commit, total.max()
+                over = stop <= commit
                 runs.append((first, stop, limb, int(action), over, own, rival, fresh, strange))
             stop = start
     return runs
