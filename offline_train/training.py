@@ -14,6 +14,7 @@ from offline_train.held_out import Guess, HeldOut
 from offline_train.progress import Progress, silent
 from offline_train.recording import Recording
 from offline_train.settings import Settings, load_settings
+from stream.core.axes import is_head_down, warn_of_head_down
 from stream.core.errors import InputError
 from stream.hierarchy.model import PoseModel
 from stream.models import Model
@@ -62,6 +63,8 @@ def train(
     else:
         from offline_train.pose.trainer import train_pose
 
+        if hanging := [each.name for each in recordings if is_head_down(each.track.joints)]:
+            warn_of_head_down(f"{hanging[0]} ({len(hanging)} of {len(recordings)} recordings)")
         learn = partial(train_pose, recordings, settings.pose, ignore_parts=ignore_parts)
     # Threads of our own do the work side by side; a library's would make sums unrepeatable.
     with threadpool_limits(1):

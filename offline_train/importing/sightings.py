@@ -8,13 +8,12 @@ import numpy as np
 from offline_train.importing.hints import METRES, Hints
 from offline_train.importing.layouts import Layout
 from stream.core.arrays import Doubles, Floats, Ints
+from stream.core.axes import inhuman_limb
 from stream.core.errors import InputError
 from stream.core.skeleton import JOINTS, MIRRORED_JOINTS, Track
 from stream.sources.pose_file import PoseFile
 from stream.sources.pose_order import MAX_UNNUMBERED, check_count, frame_times
-from stream.sources.pose_rows import MAX_COORDINATE, MIN_CONFIDENCE, is_person_number
-
-_LIMB_METRES = (0.15, 1.5)  # from a shoulder or hip to the wrist or ankle, along the bones
+from stream.sources.pose_rows import MAX_COORDINATE, Confidence, is_person_number
 
 
 def our_joints(
@@ -25,7 +24,7 @@ def our_joints(
     joints = points[:, order, : 3 if layout.unit else 2]
     lost = (order < 0) | ~(np.abs(joints) < MAX_COORDINATE).all(axis=2) | (joints == 0).all(axis=2)
     if confidence is not None:
-        lost |= confidence[:, order] < MIN_CONFIDENCE
+        lost |= Confidence().doubtful(confidence[:, order])
     joints[lost] = np.nan
     if layout.unit:
         joints *= np.array(layout.signs) * METRES[hints.unit or layout.unit]
@@ -80,8 +79,11 @@ def from_zero(poses: PoseFile) -> PoseFile:
     def shifted(times: Doubles) -> Doubles:
         return np.asarray(times - poses.times[0]).round(6)
 
-    tracks = (replace(track, times=shifted(track.times)) for track in poses.tracks)
-    return PoseFile(shifted(poses.times), tuple(tracks))
+    tracks = []
+    for track in poses.tracks:
+        times, rows = np.unique(shifted(track.times), return_index=True)  # rounding may join two
+        tracks.append(Track(times, track.joints[rows], track.person))
+    return PoseFile(np.unique(shifted(poses.times)), tuple(tracks))
 
 
 def with_empty_frames(poses: PoseFile) -> list[Track]:
@@ -97,10 +99,12 @@ def with_empty_frames(poses: PoseFile) -> list[Track]:
 
 def _tracked(path: Path, times: Doubles, joints: Floats) -> Ints:
     """A number for each row, or -1 where an estimator has found one body for the second time."""
+    moments, starts, counts = np.unique(times, return_index=True, return_counts=True)
+    if len(moments) == len(times):  # as in a pose file, people who never meet are one
+        return np.zeros(len(times), np.int64)
     from stream.sources.tracker import Tracker, coincide
 
-    moments, starts, counts = np.unique(times, return_index=True, return_counts=True)
-    if counts.max(initial=0) > MAX_UNNUMBERED:
+    if counts.max() > MAX_UNNUMBERED:
         raise InputError(
             f"{path}: {counts.max():,} people at {moments[counts.argmax()]:.2f} s, over the limit "
             f"of {MAX_UNNUMBERED} at once; give each frame its own time or number"
@@ -116,10 +120,7 @@ def _tracked(path: Path, times: Doubles, joints: Floats) -> Ints:
 
 
 def _check_stature(path: Path, joints: Doubles, unit: str) -> None:
-    bones = np.diff(joints[:, 4:].reshape(-1, 3, 3), axis=1)
-    limbs = np.linalg.norm(bones, axis=2).sum(axis=1)
-    limbs = limbs[np.isfinite(limbs)]
-    if limbs.size and not _LIMB_METRES[0] < (limb := np.median(limbs)) < _LIMB_METRES[1]:
+    if (limb := inhuman_limb(joints)) is not None:
         raise InputError(
             f"{path}: read in {unit}, its limbs are {limb:.3g} m long; give positions in space, "
             f"not in a picture, and say their unit with --unit {'|'.join(METRES)}"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stream.core.arrays import Doubles, Floats, Ints
+from stream.core.axes import is_head_down, warn_of_head_down
 from stream.core.defaults import MIN_SCORE
 from stream.core.events import Detection, End
 from stream.core.skeleton import Track
@@ -57,6 +58,8 @@ def annotate_tracks(
 ) -> Annotation:
     now = max((float(track.times[-1]) for track in tracks if len(track.times)), default=0.0)
     ids, actions, activities = ids or count(), [], []
+    if tracks and all(is_head_down(track.joints) for track in tracks):
+        warn_of_head_down(source or "poses")
     for track in tracks:
         check_dimensions(models, track.joints.shape[2], source)
         for model in models:

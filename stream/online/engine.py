@@ -10,6 +10,7 @@ from stream.core.events import Event
 from stream.core.frame import Frame, Needs
 from stream.models import Model
 from stream.online.context import check_options
+from stream.online.first_look import FirstLook
 from stream.online.people import PoseRecogniser
 from stream.online.stamps import stamped
 
@@ -61,7 +62,7 @@ class Engine:
             else:
                 self.recognisers.append(PoseRecogniser(model, ids, lag, window, min_score))
         self.needs = Needs(*map(any, zip(*(each.needs for each in self.recognisers), strict=True)))
-        self._now = -math.inf
+        self._now, self._look = -math.inf, FirstLook()
         self._newest: Frame | None = None
 
     def push(self, frame: Frame) -> list[Event]:
@@ -82,8 +83,11 @@ class Engine:
         for recogniser in self.recognisers:
             recogniser.check(frame, self.source)
         self._now = now
+        if self.needs.poses and not self._look.is_over:
+            self._look.take(frame, self.source)
 
     def finish(self) -> list[Event]:
         """End the stream and whatever is under way in it. The engine is then ready for another."""
-        self._now = -math.inf
+        self._look.conclude(self.source)
+        self._now, self._look = -math.inf, FirstLook()
         return stamped([e for each in self.recognisers for e in each.finish()], self._newest)

@@ -9,7 +9,7 @@ import numpy as np
 from stream.core.arrays import Floats
 from stream.core.errors import InputError
 from stream.core.events import Event, Reason
-from stream.core.frame import Frame
+from stream.core.frame import MAX_PEOPLE, Frame
 from stream.core.skeleton import JOINTS, Skeleton
 from stream.hierarchy.clock import MAX_GAP, Resampler, has_joints
 from stream.hierarchy.model import Observer, PoseModel
@@ -38,6 +38,11 @@ class PoseRecogniser:
     def check(self, frame: Frame, source: str) -> None:
         if self._flow:
             check_joints_in_picture(frame, self._model.name, source)
+        if len(frame.skeletons) > MAX_PEOPLE:
+            raise InputError(
+                f"{source or 'frame'}: {len(frame.skeletons):,} people at time {frame.time}, over "
+                f"the limit of {MAX_PEOPLE:,}; leave some out"
+            )
         seen = [each for each in frame.skeletons if has_joints(each.joints)]
         for skeleton in seen:
             check_dimensions([self._model], skeleton.joints.shape[1], source)
@@ -60,6 +65,10 @@ class PoseRecogniser:
                     context = Context(self._model, source, person, self._min_score, self._ids)
                     self._people[person] = _Follower(context, now, self._lag, self._window)
                 events += self._people[person].push(now, skeleton.joints, flows.get(person))
+        if len(self._people) > MAX_PEOPLE:  # from a tracker that keeps nobody's number
+            by_absence = sorted(self._people, key=lambda person: self._people[person].last_seen)
+            for person in by_absence[:-MAX_PEOPLE]:
+                events += self._close(person, "person_lost")
         return events
 
     def finish(self) -> list[Event]:

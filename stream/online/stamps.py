@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from stream.core.axes import inhuman_limb
 from stream.core.events import End, Event, Start
 from stream.core.frame import Frame
 from stream.core.skeleton import JOINTS, PARTS, Skeleton
@@ -19,9 +20,13 @@ def stamped(events: list[Event], frame: Frame | None) -> list[Event]:
 def _stamped(event: Event, frame: Frame) -> Event:
     if isinstance(event, Start | End):
         for skeleton in frame.skeletons:
-            if skeleton.person == event.person and skeleton.joints.shape[1] == 3:
+            if skeleton.person == event.person and _is_in_metres(skeleton):
                 event = replace(event, positions=tuple(_tip(skeleton, p) for p in event.parts))
     return event if frame.captured is None else replace(event, captured=frame.captured)
+
+
+def _is_in_metres(skeleton: Skeleton) -> bool:
+    return skeleton.joints.shape[1] == 3 and inhuman_limb(skeleton.joints[None]) is None
 
 
 def _tip(skeleton: Skeleton, part: str) -> tuple[float, ...] | None:
