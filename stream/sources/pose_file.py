@@ -74,18 +74,15 @@ def write_pose_file(path: str | Path, tracks: Sequence[Track]) -> None:
     people = np.concatenate([np.full(len(track.times), track.person) for track in tracks])
     joints = np.concatenate([track.joints for track in tracks], dtype=np.float32)
     order = np.lexsort((people, times))
-    try:
-        with (
-            path.open("wb") as file,
-            # Digits pack hardly better at the usual level, which takes five times as long.
-            gzip.GzipFile("", "wb", 1, file, 0) if is_packed(path) else nullcontext(file) as out,
-        ):
-            out.write(",".join(header).encode() + b"\n")
-            for start in range(0, len(order), _WRITTEN):
-                rows = order[start : start + _WRITTEN]
-                out.write(_written(times[rows].tolist(), people[rows].tolist(), joints[rows]))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}); check the path") from None
+    with (
+        path.open("wb") as file,
+        # Digits pack hardly better at the usual level, which takes five times as long.
+        gzip.GzipFile("", "wb", 1, file, 0) if is_packed(path) else nullcontext(file) as out,
+    ):
+        out.write(",".join(header).encode() + b"\n")
+        for start in range(0, len(order), _WRITTEN):
+            rows = order[start : start + _WRITTEN]
+            out.write(_written(times[rows].tolist(), people[rows].tolist(), joints[rows]))
 
 
 def _collected(path: Path, blocks: Iterable[Rows]) -> PoseFile:
