@@ -1,7 +1,10 @@
 import json
+import os
 import resource
+import struct
 import sys
 import time
+import tracemalloc
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -9,6 +12,7 @@ from itertools import islice
 import msgpack
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 from live_tools import (
@@ -26,13 +30,15 @@ from live_tools import (
     write_video,
 )
 from mcap.reader import make_reader
-from mcap.writer import Writer
+from mcap.records import Chunk
+from mcap.writer import CompressionType, Writer
 
 import stream
 from stream.core.frame import Needs
 from stream.core.source import EVERYTHING, Given, Mark
 from stream.live.recorder import Recorder
 from stream.recording import RecordingWriter
+from stream.recording.packing import _packed
 from stream.sources.performer import perform, routine
 from stream.sources.pose_file import write_pose_file
 
@@ -250,13 +256,87 @@ def test_a_damaged_file_is_refused_or_gives_only_true_frames(recording, data):
         assert read == [(f.time, f.image.tobytes()) for f in stream.open_source(recording)]
 
 
+def chunk_places(path):
+    with path.open("rb") as file:
+        indexes = make_reader(file).get_summary().chunk_indexes
+    return [(each.chunk_start_offset, each.chunk_length) for each in indexes]
+
+
+@pytest.mark.parametrize("opcode", [0x02, 0x07, 0x0B, 0x0F, 0x86])
+def test_a_chunk_that_passes_for_another_record_is_missed(recording, tmp_path, opcode):
+    whole = bytearray(recording.read_bytes())
+    whole[chunk_places(recording)[2][0]] = opcode
+    (tmp_path / "a.mcap").write_bytes(whole)
+    with pytest.raises(stream.InputError, match="damaged"):
+        numbers(tmp_path / "a.mcap")
+
+
+def test_a_power_cut_may_tear_the_last_chunk_but_damage_before_it_is_refused(recording, tmp_path):
+    places, path = chunk_places(recording), tmp_path / "a.mcap"
+    unclosed = recording.read_bytes()[: sum(places[-1])]
+    path.write_bytes(unclosed[:-500] + bytes(5000))
+    assert numbers(path) == list(range(50))
+    hole = places[0][0] + 100
+    path.write_bytes(unclosed[:hole] + bytes(500) + unclosed[hole + 500 :])
+    with pytest.raises(stream.InputError, match=f"damaged at byte {places[0][0]}"):
+        numbers(path)
+    assert numbers(path, start=1) == list(range(30, 60))
+
+
+@pytest.mark.parametrize(
+    ("content", "declared", "message"),
+    [
+        (bytes(1), 2**62, "over 64 MiB"),
+        (bytes(200 << 20), 1000, "damaged"),
+        (struct.pack("<BQ", 0x80, 2**63), 9, "damaged"),
+        (struct.pack("<BQ", 0x80, 0) * 2_000_000, 18_000_000, "no frame in"),
+    ],
+    ids=["huge", "understated", "overrun", "chaff"],
+)
+def test_a_bomb_is_refused(recording, tmp_path, content, declared, message):
+    whole, [(start, _), *_] = recording.read_bytes(), chunk_places(recording)
+    bomb = _packed(Chunk("zstd", zstandard.compress(content, 1), 1, 1, 0, declared))
+    (tmp_path / "a.mcap").write_bytes(whole[:start] + bomb + whole[start:])
+    with pytest.raises(stream.InputError, match=message):
+        numbers(tmp_path / "a.mcap")
+
+
+@pytest.mark.parametrize(
+    "options", [{"use_chunking": False}, *({"compression": each} for each in CompressionType)]
+)
+def test_a_recording_that_another_tool_rewrote_replays(recording, tmp_path, options):
+    with recording.open("rb") as old, (tmp_path / "a.mcap").open("wb") as new:
+        writer, found = Writer(new, 5000, **options), list(make_reader(old).iter_messages("frame"))
+        writer.start()
+        frames = writer.register_channel("frame", "msgpack", 0, found[0][1].metadata)
+        for *_, message in found:
+            writer.add_message(frames, message.log_time, message.data, message.log_time)
+        writer.finish()
+    assert numbers(tmp_path / "a.mcap") == list(range(60))
+    assert numbers(tmp_path / "a.mcap", start=1) == list(range(30, 60))
+
+
+def test_the_index_does_not_stay_in_memory_and_is_whole_in_the_file(tmp_path):
+    writer = RecordingWriter(tmp_path / "a.mcap", EVERYTHING, {"source": os.fsdecode(b"\xff.csv")})
+    tracemalloc.start()
+    for number in range(3000):
+        writer.add_frame(stream.Frame(number / 2))
+        writer.flush()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    writer.close()
+    assert held < 200_000 and len(chunk_places(tmp_path / "a.mcap")) == 3000
+
+
 def test_other_files_get_a_message(tmp_path):
+    os.mkfifo(tmp_path / "pipe.mcap")
     (tmp_path / "empty.mcap").touch()
     with (tmp_path / "ros.mcap").open("wb") as file:
         writer = Writer(file)
         writer.start()
         writer.add_message(writer.register_channel("/tf", "cdr", 0), 1, b"x", 1)
         writer.finish()
-    for name, message in (("empty", "not a recording"), ("ros", "`run --record`"), ("no", "path")):
+    cures = {"empty": "not a recording", "ros": "`run --record`", "no": "path", "pipe": "plain"}
+    for name, message in cures.items():
         with pytest.raises(stream.InputError, match=f"{name}.mcap: .*{message}"):
             stream.open_source(tmp_path / f"{name}.mcap")

@@ -1,35 +1,29 @@
-"""Reads a recording from the front, so that it needs neither an index nor a proper end."""
+"""Reads the frames and gaps of a recording."""
 
 import logging
 import os
-import struct
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
 
-import lz4.frame
-from mcap.data_stream import ReadDataStream
-from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, McapRecord, Message
-from mcap.stream_reader import breakup_chunk
+from mcap.records import Channel
 from mcap.writer import MCAP0_MAGIC
 
 from stream.bus import wire
 from stream.bus.frames import decode_frame
 from stream.core.errors import InputError
+from stream.core.frame import Frame
 from stream.core.source import Flow, Mark
-from stream.recording.writer import CHUNK_BYTES, FRAME, GAP, VERSION
+from stream.recording.packing import MESSAGE
+from stream.recording.unpacking import DAMAGE, Unpacker, read_channel
+from stream.recording.writer import FRAME, GAP, VERSION
 
 log = logging.getLogger(__name__)
 
-_MAX_CHUNK = 2 * CHUNK_BYTES + wire.MAX_BYTES
-_RECORD = struct.Struct("<BQ")  # opcode and length
-_CHUNK_TIMES = struct.Struct("<QQ")  # of its first and last message
-_DAMAGE = (McapError, struct.error, ValueError, RuntimeError, OverflowError)
+# How much is searched for the next frame, in unpacked bytes, of which each record counts some more.
+_MAX_SEARCH, _RECORD_COST = 256 << 20, 256
+_MAX_CHANNEL = 1 << 16  # bytes
 _SLACK = 1000  # nanoseconds of rounding in the file's clock
 
 
@@ -60,6 +54,8 @@ class Recording:
 
     def flow(self) -> Flow:
         """The frames and gaps that the engine was given."""
+        if self._path.exists() and not self._path.is_file():  # opening a pipe could wait for ever
+            raise InputError(f"{self._path}: is not a plain file; give one that can be rewound")
         try:
             file = self._path.open("rb")
         except OSError as error:
@@ -67,81 +63,65 @@ class Recording:
         with file:
             if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
                 raise InputError(f"{self._path}: not a recording; make one with `run --record`")
+            unpacker = Unpacker(file)
             try:
-                yield from self._items(file)
+                yield from self._items(unpacker)
             except InputError:
                 raise
-            except _DAMAGE:
-                raise InputError(
-                    f"{self._path}: damaged before byte {file.tell()}; copy it again, or replay "
-                    "what follows with --start"
-                ) from None
+            except DAMAGE:
+                if not unpacker.is_torn_here():
+                    raise InputError(
+                        f"{self._path}: damaged at byte {unpacker.place}; copy it again, or replay "
+                        "what follows with --start"
+                    ) from None
+                if not self._warned:
+                    log.warning("%s: was not closed, so its end may be missing", self._path)
+                    self._warned = True
 
-    def _items(self, file: BinaryIO) -> Flow:
-        topics: dict[int, str] = {}
-        begin = None  # the file's time from which to replay
-        for length in self._chunk_lengths(file):
-            first, last = _CHUNK_TIMES.unpack(file.read(_CHUNK_TIMES.size))
-            if begin is None:  # the first chunk is never skipped: it declares the channels
+    def _items(self, unpacker: Unpacker) -> Iterator[Frame | Mark]:
+        topics: dict[int, str | None] = {}
+        begin: int | None = None if self._start else 0  # the file's time from which to replay
+        searched, after_gap = 0, False
+
+        def is_due(first: int, last: int) -> bool:
+            nonlocal begin
+            if begin is None and last:
                 begin = first + round(min(self._start, 1e12) * 1e9) - _SLACK
-            elif last < begin:
-                continue
-            file.seek(-_CHUNK_TIMES.size, os.SEEK_CUR)
-            for record in self._unpack(file, length):
-                if isinstance(record, Channel) and self._is_ours(record):
-                    topics[record.id] = record.topic
-                elif isinstance(record, Message) and record.log_time >= begin:
-                    if (topic := topics.get(record.channel_id)) == FRAME:
-                        yield decode_frame(wire.loads(record.data))
-                    elif topic == GAP:
-                        yield Mark.GAP
-            if FRAME not in topics.values():
-                return
+            return last >= (begin or 0)
+
+        def is_wanted(first: int, last: int) -> bool:
+            """Other writers declare a channel in the chunk that first uses it."""
+            return is_due(first, last) or not {FRAME, GAP}.issubset(topics.values())
+
+        for opcode, content in unpacker.records(is_wanted):
+            searched += len(content) + _RECORD_COST
+            if opcode == Opcode.MESSAGE:
+                number, _, time, _ = MESSAGE.unpack_from(content)
+                if (topic := topics.get(number)) == FRAME:
+                    searched = 0
+                    if is_due(time, time):
+                        after_gap = False
+                        yield decode_frame(wire.loads(content[MESSAGE.size :]))
+                elif topic == GAP and not after_gap and is_due(time, time):
+                    after_gap = True
+                    yield Mark.GAP
+            elif opcode == Opcode.CHANNEL and len(content) < _MAX_CHANNEL:
+                searched += _MAX_CHANNEL  # they are slow to read, and a recording has few
+                channel = read_channel(content)
+                topics[channel.id] = channel.topic if self._is_ours(channel) else None
+            if searched > _MAX_SEARCH:
+                raise InputError(
+                    f"{self._path}: has no frame in the {_MAX_SEARCH >> 20} MiB up to byte "
+                    f"{unpacker.place}; give a file that `run --record` wrote"
+                )
 
     def _is_ours(self, channel: Channel) -> bool:
         if channel.topic != FRAME or "actionstream" not in channel.metadata:
             return channel.topic == GAP
         if (version := channel.metadata["actionstream"]) != VERSION:
             raise InputError(
-                f"{self._path}: recording format {version!r}, but this release reads format "
+                f"{self._path}: recording format {version[:20]!r}, but this release reads format "
                 f"{VERSION}; upgrade actionstream"
             )
         self.has_poses = channel.metadata.get("poses") == "true"
         return True
-
-    def _chunk_lengths(self, file: BinaryIO) -> Iterator[int]:
-        """Stops at each whole chunk, with `file` at the start of its content."""
-        end, size = file.tell(), os.fstat(file.fileno()).st_size
-        while end + _RECORD.size <= size:
-            file.seek(end)
-            opcode, length = _RECORD.unpack(file.read(_RECORD.size))
-            if opcode == Opcode.DATA_END:
-                return
-            if not opcode or (end := file.tell() + length) > size:  # a power cut can leave zeros
-                break
-            if opcode == Opcode.CHUNK:
-                yield length
-        place = file.tell()
-        file.seek(-len(MCAP0_MAGIC), os.SEEK_END)
-        if place > len(MCAP0_MAGIC) and file.read() == MCAP0_MAGIC:
-            file.seek(place)
-            raise ValueError("the file was closed, so it is not merely cut off")
-        if not self._warned and place > len(MCAP0_MAGIC):
-            log.warning("%s: was not closed, so its last second may be missing", self._path)
-            self._warned = True
-
-    def _unpack(self, file: BinaryIO, length: int) -> list[McapRecord]:
-        if length > _MAX_CHUNK:
-            raise ValueError("no chunk of ours is so large")
-        chunk = Chunk.read(ReadDataStream(BytesIO(file.read(length))))
-        if chunk.compression not in ("", "lz4"):
-            raise InputError(
-                f"{self._path}: is compressed with {chunk.compression[:20]!r}; give a file that "
-                "`run --record` wrote, or compress this one with lz4"
-            )
-        if chunk.compression:  # here, since the library would unpack any amount
-            data = lz4.frame.LZ4FrameDecompressor().decompress(
-                chunk.data, min(chunk.uncompressed_size, _MAX_CHUNK)
-            )
-            chunk = replace(chunk, data=data, compression="")
-        return breakup_chunk(chunk, validate_crc=True)

@@ -1,24 +1,35 @@
-"""Writes a recording in chunks that each stand alone, so that a cut-off file still opens."""
+"""Writes a run's frames and events, so that a file that is cut off at any point still opens."""
 
 import json
+import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import NoReturn
 
-from mcap.writer import CompressionType, Writer
+from mcap.records import Channel, Metadata, Schema
 
 from stream.bus import wire
 from stream.bus.frames import encode_frame
 from stream.core.errors import InputError
 from stream.core.events import Event
+from stream.core.files import sync, writing
 from stream.core.frame import Frame, Needs
+from stream.recording.packing import Packer
 
 VERSION = "1"
 FRAME, GAP, EVENT = "frame", "gap", "event"
-CHUNK_BYTES = 4 << 20
 
+_IDS = {FRAME: 1, GAP: 2, EVENT: 3}
+_SCHEMA = Schema(id=1, name="actionstream", encoding="jsonschema", data=b'{"type":"object"}')
 _LONGEST_STEP = 86_400.0  # seconds: a clock that jumps further must not overflow the file's
+_INDEX_IN_MEMORY = 1 << 16  # bytes
+
+# A memory card can stall for seconds, during which frames should still reach the system's cache.
+_syncer = ThreadPoolExecutor(1, "sync")
 
 
 class RecordingWriter:
@@ -26,25 +37,32 @@ class RecordingWriter:
 
     def __init__(self, path: Path, needs: Needs, notes: Mapping[str, str]) -> None:
         self._path, self._needs = path, needs
-        try:
-            self._file = path.open("xb")
-        except FileExistsError:
-            raise InputError(f"{path}: exists, and is never overwritten; name a new file") from None
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; record into a folder of yours") from None
-        # Zstandard takes four times as long, for a file only a fifth smaller.
-        self._mcap = Writer(self._file, CHUNK_BYTES, CompressionType.LZ4)
-        self._mcap.start()
-        self._mcap.add_metadata("actionstream", dict(notes))
-        about = {"actionstream": VERSION, "poses": json.dumps(needs.poses)}
-        schema = self._mcap.register_schema("actionstream", "jsonschema", b'{"type":"object"}')
-        self._channels = {
-            FRAME: self._mcap.register_channel(FRAME, "msgpack", 0, about),
-            GAP: self._mcap.register_channel(GAP, "json", schema),
-            EVENT: self._mcap.register_channel(EVENT, "json", schema),
-        }
         self._origin, self._elapsed = time.time_ns(), 0.0
         self._newest: float | None = None
+        self._syncing: list[Future[None]] = []
+        self._synced = 0
+        about = {"actionstream": VERSION, "poses": json.dumps(needs.poses)}
+        channels = [Channel(_IDS[FRAME], FRAME, "msgpack", about, schema_id=0)]
+        channels += [Channel(_IDS[name], name, "json", {}, _SCHEMA.id) for name in (GAP, EVENT)]
+        # MCAP's strings are UTF-8, which a file's name need not be.
+        legible = {name: text.encode(errors="replace").decode() for name, text in notes.items()}
+        self._index = SpooledTemporaryFile(_INDEX_IN_MEMORY, dir=path.absolute().parent)  # noqa: SIM115
+        with writing(path):
+            try:
+                self._file = path.open("xb")
+            except FileExistsError:
+                raise InputError(
+                    f"{path}: exists, and is never overwritten; name a new file"
+                ) from None
+            try:
+                self._packer = Packer(
+                    self._file, self._index, _SCHEMA, channels, Metadata("actionstream", legible)
+                )
+                self._file.flush()  # a disk that is full already is refused before the run
+                sync(path.parent)
+            except BaseException:
+                self._release()
+                raise
 
     def add_frame(self, frame: Frame) -> None:
         if self._newest is not None:  # the file's clock only rises, whatever the source's does
@@ -59,32 +77,46 @@ class RecordingWriter:
         self._add(EVENT, json.dumps(event.to_dict(), separators=(",", ":")).encode())
 
     def flush(self) -> None:
-        """From here on, what was added survives the death of this process."""
-        with self._writing():
-            self._mcap.flush()  # type: ignore[no-untyped-call]
+        """What was added now survives the death of this process, and soon a power cut too."""
+        try:
+            self._packer.end_chunk()
+            self._file.flush()
+            while self._syncing and self._syncing[0].done():
+                self._syncing.pop().result()
+        except OSError as error:
+            self._fail(error)
+        if not self._syncing and self._synced < (size := self._file.tell()):
+            self._syncing, self._synced = [_syncer.submit(os.fsync, self._file.fileno())], size
 
     def close(self) -> None:
         """Add the index. A file without a frame is removed, so that its name is free again."""
         if self._file.closed:
             return
-        with self._writing(), self._file:
-            self._mcap.finish()  # type: ignore[no-untyped-call]
-        if self._newest is None:
-            self._path.unlink()
+        try:
+            self._packer.finish()
+            self._file.flush()
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            self._fail(error)
+        self._release()
 
     def _add(self, topic: str, data: bytes) -> None:
-        now = self._origin + round(self._elapsed * 1e9)
-        with self._writing():
-            self._mcap.add_message(self._channels[topic], now, data, now)
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
         try:
-            yield
+            self._packer.add(_IDS[topic], self._origin + round(self._elapsed * 1e9), data)
         except OSError as error:
+            self._fail(error)
+
+    def _fail(self, error: OSError) -> NoReturn:
+        self._release()
+        raise InputError(
+            f"{self._path}: {error.strerror}, so the recording stops here; what it holds can be "
+            "replayed"
+        ) from None
+
+    def _release(self) -> None:
+        wait(self._syncing)
+        for file in (self._file, self._index):
             with suppress(OSError):
-                self._file.close()
-            raise InputError(
-                f"{self._path}: {error.strerror}, so the recording stops here; what it holds can "
-                "be replayed"
-            ) from None
+                file.close()
+        if self._newest is None:
+            self._path.unlink(missing_ok=True)
