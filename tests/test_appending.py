@@ -1,4 +1,6 @@
+import os
 import resource
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -76,6 +78,44 @@ def test_a_full_disk_changes_nothing(tmp_path, room):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("change", ["add", "remove"])
+def test_a_power_cut_at_any_step_needs_no_repair(tmp_path, monkeypatch, change):
+    dataset, states, fsync = GrowingDataset(tmp_path / "takes"), [], os.fsync
+    dataset.add(TRACK, [])
+    file = dataset.add(TRACK, [WAVE]) if change == "remove" else None
+
+    def note_the_state(descriptor):
+        fsync(descriptor)
+        states.append(shutil.copytree(dataset.folder, tmp_path / str(len(states))))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", note_the_state)
+        dataset.remove(file) if file else dataset.add(TRACK, [WAVE])
+    assert {tuple(labelled(state)) for state in states} == {((),), ((), (WAVE,))}
+    for state in states:
+        before = labelled(state)
+        GrowingDataset(state)
+        assert labelled(state) == before and len(list(state.glob("poses/2*"))) == len(before)
+
+
+def test_no_link_in_a_dataset_leads_a_write_out_of_it(tmp_path):
+    outside, folder = tmp_path / "outside", tmp_path / "takes"
+    GrowingDataset(outside).add(TRACK, [WAVE])
+    before = contents(outside)
+    folder.mkdir()
+    for name in ("labels.csv", "recordings.csv", "poses"):
+        (folder / name).symlink_to(outside / name)
+    with pytest.raises(InputError, match="link to another place"):
+        GrowingDataset(folder)
+    (folder / "poses").unlink()
+    GrowingDataset(folder, "../../a").add(TRACK, [Interval("../../b", 0.1, 0.5)])
+    (folder / ".lock").unlink()
+    (folder / ".lock").symlink_to(outside / "lock")
+    with pytest.raises(InputError, match="cannot be written"):
+        GrowingDataset(folder)
+    assert contents(outside) == before and len(list(tmp_path.iterdir())) == 2
 
 
 def test_several_writers_lose_nothing(tmp_path):

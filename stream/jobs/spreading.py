@@ -2,11 +2,13 @@
 
 import logging
 import math
+import os
 import pickle
 import threading
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import closing, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -16,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from stream.core.errors import InputError
 from stream.jobs.clusters import current
+from stream.jobs.workers import deaf_children, die_with
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -48,9 +51,9 @@ def spread(
     elif len(items) < 2 or (not threads and (seconds < WORTH_PROCESSES or _in_worker.get())):
         results = (work(item) for item in items)
     elif threads:
-        results = _pooled("threading", _attempt, work, items)
+        results = _pooled(_attempt, work, items, backend="threading")
     else:
-        results = _unpacked(_pooled("loky", _run, pickle.dumps(work), map(pickle.dumps, items)))
+        results = _unpacked(_on_processes(pickle.dumps(work), map(pickle.dumps, items)))
     # A library's own threads would make sums depend on the machine.
     with threadpool_limits(1), closing(results):
         for result in results:
@@ -60,19 +63,33 @@ def spread(
             yield result
 
 
+def _on_processes(work: bytes, items: Iterable[bytes]) -> Generator[bytes, None, None]:
+    try:
+        yield from _pooled(
+            _run, work, items, backend="loky", initializer=die_with, initargs=(os.getpid(),)
+        )
+    except BrokenExecutor:
+        raise InputError(
+            "a worker process was killed, most likely for lack of memory; run this again on fewer "
+            "cores, as with LOKY_MAX_CPU_COUNT=2"
+        ) from None
+
+
 def _pooled(
-    backend: str, run: Callable[[Any, Any], Result], work: object, items: Any
+    run: Callable[[Any, Any], Result], work: object, items: Any, **options: Any
 ) -> Generator[Result, None, None]:
     from joblib import Parallel, delayed
 
-    pool = Parallel(-1, backend=backend, return_as="generator")
-    results = pool(delayed(run)(work, item) for item in items)
+    pool, results = Parallel(-1, return_as="generator", **options), None
     try:
+        with deaf_children() if options["backend"] == "loky" else nullcontext():
+            results = pool(delayed(run)(work, item) for item in items)
         for result in results:  # noqa: UP028, since `yield from` would close it unguarded
             yield result
     finally:
-        with warnings.catch_warnings(action="ignore"):  # that the other jobs are cancelled
-            results.close()
+        if results is not None:
+            with warnings.catch_warnings(action="ignore"):  # that the other jobs are cancelled
+                results.close()
 
 
 def _attempt(work: Callable[[Item], Result], item: Item) -> Result | InputError:
