@@ -1,13 +1,11 @@
 """What is slow to compute from a file, kept on disk by the file's content and the settings."""
 
 import hashlib
-import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from platformdirs import user_cache_path
-
+from stream.core.cache import cache_folder
 from stream.core.files import replacing
 
 
@@ -16,7 +14,7 @@ def cache_file(kind: str, source: Path, settings: str) -> Path:
     with source.open("rb") as content:
         digest = hashlib.file_digest(content, "sha256")
     digest.update(settings.encode())
-    return _folder(kind) / digest.hexdigest()[:32]
+    return cache_folder(kind) / digest.hexdigest()[:32]
 
 
 def storing(destination: Path) -> AbstractContextManager[BinaryIO]:
@@ -28,7 +26,7 @@ def storing(destination: Path) -> AbstractContextManager[BinaryIO]:
 def trim(kind: str, in_use: set[Path], limit: int) -> None:
     """Remove what was used longest ago, down to `limit` bytes, as far as that is allowed."""
     others = []
-    for file in set(_folder(kind).glob("*")) - in_use:
+    for file in set(cache_folder(kind).glob("*")) - in_use:
         with suppress(OSError):  # another process may be renaming or trimming it
             status = file.stat()
             others.append((status.st_mtime, status.st_size, file))
@@ -36,8 +34,3 @@ def trim(kind: str, in_use: set[Path], limit: int) -> None:
         if (limit := limit - size) < 0:
             with suppress(OSError):
                 file.unlink()
-
-
-def _folder(kind: str) -> Path:
-    root = os.environ.get("ACTIONSTREAM_CACHE") or user_cache_path("actionstream", appauthor=False)
-    return Path(root) / kind

@@ -12,6 +12,7 @@ from puppets import write_dataset
 import stream
 from offline_train import load_clips, load_settings, train
 from offline_train.synthetic import synthetic_recordings
+from stream.core.cache import cache_folder
 from stream.sources.video_file import prepare_opencv
 
 prepare_opencv()  # before any test writes a video of its own
@@ -85,9 +86,12 @@ def start():
 
 @pytest.fixture(scope="session", autouse=True)
 def trajectory_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's own."""
+    """Tests neither read nor fill the user's own, but for the pose estimator's weights."""
+    folder, weights = tmp_path_factory.mktemp("cache"), cache_folder("blazepose")
+    weights.mkdir(parents=True, exist_ok=True)
+    (folder / weights.name).symlink_to(weights.absolute())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ACTIONSTREAM_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        patch.setenv("ACTIONSTREAM_CACHE", str(folder))
         yield folder
 
 

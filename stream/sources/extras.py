@@ -14,8 +14,8 @@ def require(module: str, *, extra: str) -> Any:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"{error.name} is not installed; in actionstream's folder, run `uv sync --extra "
-            f"{extra}` or `pip install '.[{extra}]'`"
+            f"the {extra} extra is not installed (no module {error.name}); in actionstream's "
+            f"folder, run `uv sync --extra {extra}` or `pip install '.[{extra}]'`"
         ) from None
     except (ImportError, OSError) as error:
         packages = [package for name, package in _DEBIAN_PACKAGES.items() if name in str(error)]

@@ -6,13 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
+from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from stream.core.cache import cache_folder
 from stream.core.errors import InputError
+from stream.core.files import locked, put_in_place, staging
 from stream.core.names import public_name
 
 FOLDER_VARIABLE = "ACTIONSTREAM_WEIGHTS"
@@ -23,6 +23,7 @@ _SHA256 = {
     DETECTOR: "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
     LANDMARKS: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
 }
+_PATIENCE = 900  # seconds for another process to finish the same download
 
 log = logging.getLogger(__name__)
 
@@ -34,38 +35,46 @@ def read_weights(name: str) -> bytes:
         if weights := _intact(path):
             return weights
         raise InputError(
-            f"{path}: is missing or damaged; copy it from the wheel of {_WHEEL}, or unset "
-            f"{FOLDER_VARIABLE} to have it downloaded"
+            f"{path}: is missing, unreadable or damaged; copy it from the wheel of {_WHEEL}, or "
+            f"unset {FOLDER_VARIABLE} to have it downloaded"
         )
-    path = user_cache_path("actionstream", appauthor=False) / "blazepose" / name
-    if not _intact(path):
-        try:
-            _download(path.parent)
-        except OSError as error:
-            raise _unobtainable(str(error)) from None
-    return path.read_bytes()
+    path = cache_folder("blazepose") / name
+    if weights := _intact(path):
+        return weights
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with locked(path.parent, _PATIENCE):
+            if not _intact(path):
+                _download(path.parent)
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"{path.parent}: cannot hold the pose estimator's weights ({error.strerror}); set "
+            "ACTIONSTREAM_CACHE to another folder"
+        ) from None
 
 
 def _intact(path: Path) -> bytes | None:
-    weights = path.read_bytes() if path.is_file() else b""
-    return weights if hashlib.sha256(weights).hexdigest() == _SHA256[path.name] else None
+    with suppress(OSError):
+        if hashlib.sha256(weights := path.read_bytes()).hexdigest() == _SHA256[path.name]:
+            return weights
+    return None
 
 
 def _download(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     log.warning("fetching the pose estimator's weights (36 MB, once) into %s", folder)
-    with tempfile.TemporaryDirectory(dir=folder) as unpacked:
+    with staging(folder) as unpacked:
         options = "--quiet", "--no-deps", "--only-binary=:all:", "--python-version=3.11"
-        command = [*_installer(), *options, "--target", unpacked, _WHEEL]
+        command = [*_installer(), *options, "--target", str(unpacked), _WHEEL]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if done.returncode:
             words = done.stderr.decode(errors="replace").split()
             raise _unobtainable(" ".join(map(public_name, words))[-300:])
         for name in _SHA256:
-            found = next(filter(_intact, Path(unpacked).rglob(name)), None)
+            found = next(filter(_intact, unpacked.rglob(name)), None)
             if found is None:
                 raise _unobtainable(f"{name} in the wheel fails its SHA-256 check")
-            found.replace(folder / name)
+            put_in_place(found, folder / name, overwrite=True)
 
 
 def _installer() -> list[str]:
