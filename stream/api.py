@@ -20,20 +20,24 @@ from stream.online.annotation import Annotation
 from stream.online.context import check_options
 
 
-def annotate(file: str | Path, *models: Model, min_score: float = MIN_SCORE) -> Annotation:
+def annotate(
+    file: str | Path, *models: Model, min_score: float = MIN_SCORE, mirrored: bool = False
+) -> Annotation:
     """What happens in a whole pose file, video or recording.
 
     Pose models decode with no limit on look-ahead. Where both kinds name an activity, theirs wins.
+    `mirrored` declares that a video shows a mirror image.
     """
     check_options(models, min_score)
     check_file(file)
-    return survey_file(Path(file), str(file), models, min_score)[0]
+    return survey_file(Path(file), str(file), models, min_score, mirrored)[0]
 
 
 def annotate_files(
     files: Sequence[str | Path],
     *models: Model,
     min_score: float = MIN_SCORE,
+    mirrored: bool = False,
     outputs: Sequence[str | Path] = (),
     overwrite: bool = False,
     show: Callable[[Annotation], None] = lambda annotation: None,
@@ -48,7 +52,7 @@ def annotate_files(
     for file in files:
         check_file(file)
     planned = plan_outputs(outputs, files, overwrite=overwrite)
-    jobs = [FileJob(Path(file).absolute(), str(file), {}) for file in files]
+    jobs = [FileJob(Path(file).absolute(), str(file), {}, mirrored) for file in files]
     with ExitStack() as stack:
         stages = {
             folder: stack.enter_context(staging(folder))

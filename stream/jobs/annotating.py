@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -35,6 +36,7 @@ class FileJob(NamedTuple):
     path: Path  # absolute, since a worker has a folder of its own
     source: str  # as typed
     drafts: dict[Path, Path]  # by destination
+    mirrored: bool = False
 
     def paths(self) -> list[Path]:
         return [self.path, *(draft.parent for draft in self.drafts.values())]
@@ -54,7 +56,7 @@ def check_file(file: str | Path) -> None:
 
 
 def survey_file(
-    path: Path, source: str, models: Sequence[Model], min_score: float
+    path: Path, source: str, models: Sequence[Model], min_score: float, mirrored: bool
 ) -> tuple[Annotation, Iterator[Frame]]:
     """What happens in the file, and its frames without their pictures."""
     ids, events, frames = count(), list[Event](), list[Frame]()
@@ -69,7 +71,7 @@ def survey_file(
     needs = Needs(poses=bool(posed), pictures=bool(surveys or sighted))
 
     def surveyed() -> Iterator[Frame]:
-        for frame in open_source(path.absolute(), needs):
+        for frame in open_source(path.absolute(), needs, mirrored=mirrored):
             for model in sighted:
                 check_joints_in_picture(frame, model.name, source)
             for survey in surveys:
@@ -79,7 +81,7 @@ def survey_file(
             yield frame
         events.extend(event for survey in surveys for event in survey.finish())
 
-    whole = _is_pose_file(path) and not needs.pictures
+    whole = _is_pose_file(path) and not (needs.pictures or mirrored)
     poses = read_pose_file(path) if whole else collect_poses(surveyed(), flow=bool(sighted))
     if posed and not whole and not poses.tracks:  # or it would pass for a person who is idle
         log.warning("%s: shows nobody whose pose can be found", source)
@@ -95,7 +97,7 @@ def survey_file(
 
 
 def annotate_and_draft(models: Sequence[Model], min_score: float, job: FileJob) -> Annotation:
-    annotation, seen = survey_file(job.path, job.source, models, min_score)
+    annotation, seen = survey_file(job.path, job.source, models, min_score, job.mirrored)
     frames = list(seen) if job.drafts else []
     for destination, draft in job.drafts.items():
         with writing(destination):
@@ -111,7 +113,8 @@ def annotate_and_draft(models: Sequence[Model], min_score: float, job: FileJob) 
                 from stream.export.film import write_film
 
                 labels = [label for model in models for label in model.actions]
-                shots = () if _is_pose_file(job.path) else open_source(job.path, Needs(poses=False))
+                film = partial(open_source, job.path, Needs(poses=False), mirrored=job.mirrored)
+                shots = () if _is_pose_file(job.path) else film()
                 write_film(draft, annotation, labels, frames, (shot.image for shot in shots))
     return annotation
 

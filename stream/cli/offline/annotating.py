@@ -7,7 +7,7 @@ from typer import Argument, Option
 import stream
 from stream.cli.display import describe, plain, show_json
 from stream.cli.offline.shared import Scheduler
-from stream.cli.options import Json, MinScore, Models
+from stream.cli.options import Json, MinScore, Mirrored, Models
 from stream.cli.stdio import outlive_stdout
 from stream.core.defaults import MIN_SCORE
 
@@ -30,6 +30,7 @@ def annotate(
         bool, Option("--overwrite", help="Replace outputs that exist, but never an input.")
     ] = False,
     min_score: MinScore = MIN_SCORE,
+    mirrored: Mirrored = False,
     as_json: Json = False,
     scheduler: Scheduler = None,
 ) -> None:
@@ -42,6 +43,7 @@ def annotate(
             files,
             *loaded,
             min_score=min_score,
+            mirrored=mirrored,
             outputs=outputs or (),
             overwrite=overwrite,
             show=(lambda annotation: show_json(annotation.to_dict())) if as_json else _show,
