@@ -70,7 +70,8 @@ class Tracker:
         expected = np.array(
             [each.pose + each.velocity * (time - each.time) for each in self._people]
         )
-        distances = np.nanmean(np.linalg.norm(_shifts(expected[:, None], seen), axis=3), axis=2)
+        lengths = np.linalg.norm(_shifts(expected[:, None], seen), axis=3)
+        distances = lengths.mean(axis=2, where=~np.isnan(lengths))
         sizes = np.maximum.outer(_sizes(expected), _sizes(seen))
         sizes[sizes == 0] = 4 * distances.max() or 1  # lone joints give no scale: the nearest wins
         return np.asarray(np.minimum(distances / sizes / (1 + gaps) + _ABSENCE * gaps, _STRANGER))

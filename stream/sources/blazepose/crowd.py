@@ -1,5 +1,7 @@
 """Keeping people apart, for networks that were trained on one person at a time."""
 
+from statistics import median
+
 import cv2
 import numpy as np
 
@@ -16,9 +18,10 @@ _STROKES = np.array(_TRUNK + [(root + i, root + i + 1) for root in (1, 4, 7, 10)
 
 def is_among(body: Body, others: list[Body]) -> bool:
     """Whether its joints lie on one of the others, whichever way round the sides are."""
+    points = body.points[body.seen, None]
     for other in others:
-        nearest = np.fmin.reduce(np.hypot(*(body.points[:, None] - other.points).T), axis=0)
-        if np.nanmedian(nearest) < _SAME_BODY * min(radius(body.axis), radius(other.axis)):
+        nearest = np.fmin.reduce(np.hypot(*(points - other.points).T), axis=0)
+        if median(nearest.tolist()) < _SAME_BODY * min(radius(body.axis), radius(other.axis)):
             return True
     return False
 

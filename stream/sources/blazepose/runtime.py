@@ -1,6 +1,12 @@
 """A LiteRT network that looks at a square of a picture, and computes only what is asked of it."""
 
-from collections.abc import Sequence
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from io import FileIO
+from threading import Lock
 
 import cv2
 import flatbuffers
@@ -10,13 +16,16 @@ from ai_edge_litert.schema_py_generated import ModelT
 
 from stream.core.arrays import Bytes, Doubles, Floats
 
+_stderr_lock = Lock()
+
 
 class Network:
     """Runs on one thread. Its input is RGB from `black` to 1."""
 
-    def __init__(self, weights: bytes, outputs: Sequence[str], *, black: float) -> None:
+    def __init__(self, weights: bytes, outputs: tuple[str, ...], *, black: float) -> None:
         self._model = Interpreter(model_content=_pruned(weights, outputs), num_threads=1)
-        self._model.allocate_tensors()
+        with _hushed():
+            self._model.allocate_tensors()
         (entry,) = self._model.get_input_details()
         exits = {each["name"]: each["index"] for each in self._model.get_output_details()}
         self._side = int(entry["shape"][1])
@@ -26,16 +35,35 @@ class Network:
 
     def __call__(self, image: Bytes, square: Doubles) -> list[Floats]:
         """The outputs for a BGR or grey `image`. `square` (2, 3) maps the unit square into it."""
-        to_image = square / (self._side, self._side, 1)
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        crop = cv2.warpAffine(image, to_image, (self._side, self._side), flags=flags)
-        crop = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB if crop.ndim == 3 else cv2.COLOR_GRAY2RGB)
-        cv2.LUT(crop, self._levels, self._input()[0])
+        crop = cropped(image, square, self._side)
+        rgb = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB if crop.ndim == 3 else cv2.COLOR_GRAY2RGB)
+        cv2.LUT(rgb, self._levels, self._input()[0])  # invoke() refuses while a view is held
         self._model.invoke()
         return [self._model.get_tensor(index)[0] for index in self._outputs]
 
 
-def _pruned(weights: bytes, outputs: Sequence[str]) -> bytes:
+def cropped(image: Bytes, square: Doubles, side: int) -> Bytes:
+    """The part of `image` into which `square` (2, 3) maps the unit square, `side` pixels wide."""
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(image, square / (side, side, 1), (side, side), flags=flags))
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """LiteRT announces XNNPACK on stderr, and Python has no switch for that. Errors are raised."""
+    if sys.__stderr__ is None:
+        yield
+        return
+    with _stderr_lock, FileIO(os.devnull, "w") as nowhere, FileIO(os.dup(2), "w") as stderr:
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
+@cache
+def _pruned(weights: bytes, outputs: tuple[str, ...]) -> bytes:
     """The model less every layer that `outputs` do not depend on.
 
     Two fifths of the landmark network's time go on a segmentation mask.
