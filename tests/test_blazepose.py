@@ -1,4 +1,6 @@
 import json
+import re
+import struct
 import subprocess
 import sys
 import zipfile
@@ -11,7 +13,10 @@ from live_tools import output, refusal
 from benchmarks.figure import placed, project, render
 from stream import JOINTS, InputError
 from stream.core.frame import Needs
+from stream.sources.cameras.shot import Shot
 from stream.sources.performer import Cue, perform
+from stream.sources.sight import Sight
+from stream.sources.stopwatch import Stopwatch
 from stream.sources.vision import watch
 
 pytestmark = pytest.mark.usefixtures("blazepose")
@@ -19,6 +24,7 @@ pytestmark = pytest.mark.usefixtures("blazepose")
 FPS = 10
 WAVE = perform([Cue("wave", ("left_arm",), 0.1, 2.0)], seed=0, fps=FPS, duration=1.5).joints
 STILL = WAVE[0]
+WEIGHTS = ["pose_detection.tflite", "pose_landmark_full.tflite"]
 
 
 def film(path, images):
@@ -95,6 +101,65 @@ def test_a_distant_newcomer_is_found(tmp_path):
     assert counts[4] == 1 and counts[-1] == 2
 
 
+@pytest.fixture
+def runs(monkeypatch):
+    """Grows by one for each run of either network."""
+    from stream.sources.blazepose.runtime import Network
+
+    runs, run = [], Network.__call__
+    monkeypatch.setattr(Network, "__call__", lambda *args: runs.append(None) or run(*args))
+    return runs
+
+
+def sighted(images, runs=()):
+    """At 30 frames/s: each picture's skeletons, and the networks' runs up to then."""
+    sight = Sight(Stopwatch(), mirrored=False)
+    shots = (Shot(image, time=number / 30) for number, image in enumerate(images))
+    return [(sight.frame(shot, Needs()).skeletons, len(runs)) for shot in shots]
+
+
+@pytest.mark.parametrize(("step", "shares"), [(2, (0.3, 0.6)), (14, (1, 1.3))])
+def test_flow_spares_the_network_only_while_joints_are_slow(wave, runs, step, shares):
+    images = [np.roll(wave[1][0], -step * max(n - 10, 0), axis=1) for n in range(29)]
+    people, counts = zip(*sighted(images, runs)[10:], strict=True)
+    assert shares[0] <= (counts[-1] - counts[0]) / 18 <= shares[1]
+    steps = np.diff([skeleton.joints[4:] for (skeleton,) in people], axis=0)
+    assert np.abs(np.nanmedian(steps, axis=1) - (-step, 0))[3:].mean() < 1
+
+
+def test_a_calm_empty_room_is_seldom_searched_but_whoever_enters_is_found_at_once(wave, runs):
+    found = sighted([render([])[0]] * 90 + [wave[1][0]] * 3, runs)
+    assert found[89][1] - found[59][1] <= 6 and len(found[-1][0]) == 1
+
+
+def test_a_change_of_resolution_moves_nobody(wave):
+    image = wave[1][0]
+    larger, wider = cv2.resize(image, (1280, 960)), cv2.resize(image, (320, 240))
+    wider = cv2.copyMakeBorder(wider, 0, 0, 53, 53, cv2.BORDER_REPLICATE)
+    found = sighted([image] * 4 + [larger] * 4 + [wider] * 4)
+    first, second, third = (found[number][0][0] for number in (3, 7, 11))
+    assert {each.person for people, _ in found for each in people} == {0}
+    for later, pixels in ((second, first.pixels * 2), (third, first.pixels / 2 + (53, 0))):
+        assert np.nanmedian(np.abs(later.joints - first.joints)) < 3
+        assert np.nanmedian(np.abs(later.pixels - pixels)) < 6
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_pixels_that_are_not_square_stretch_no_limb(wave, ffmpeg, tmp_path, turned):
+    path, truth = tmp_path / "narrow.mp4", wave[2][2]
+    ffmpeg(
+        "-i", wave[0], "-frames:v 3 -vf scale=400:480,setsar=8/5" + ",transpose=2" * turned, path
+    )
+    if turned:
+        data = path.read_bytes()
+        matrix, turn = data.index(b"tkhd") + 44, struct.pack(">5i", 0, 1 << 16, 0, -1 << 16, 0)
+        path.write_bytes(data[:matrix] + turn + data[matrix + len(turn) :])
+    *_, frame = watch(path)
+    assert frame.image.shape == (480, 400, 3)
+    assert np.nanmedian(np.abs(frame.skeletons[0].joints - truth), axis=0).max() < 8
+    assert np.nanmedian(np.abs(frame.skeletons[0].pixels - truth * (400 / 640, 1))) < 5
+
+
 def test_a_small_grey_real_person_is_followed(shared_data):
     frames = watch(shared_data / "kth_sample/videos/person15_handwaving_d1.mp4")
     skeletons = [next(frames).skeletons for _ in range(50)][5:]
@@ -115,7 +180,7 @@ def test_pruning_changes_no_output(wave):
     whole.allocate_tensors()
     whole.set_tensor(whole.get_input_details()[0]["index"], np.float32(crop[None, ..., ::-1] / 255))
     whole.invoke()
-    (pruned,) = Network(weights, ["Identity"], black=0)(crop, np.eye(2, 3) * 256)
+    (pruned,) = Network(weights, ("Identity",), black=0)(crop, np.eye(2, 3) * 256)
     expected = whole.get_tensor(whole.get_output_details()[0]["index"])[0]
     np.testing.assert_allclose(pruned, expected, atol=1e-3)
 
@@ -127,7 +192,7 @@ def index(tmp_path, monkeypatch):
 
     files = {name: weights.read_weights(name) for name in (weights.DETECTOR, weights.LANDMARKS)}
     monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
-    monkeypatch.setattr(weights, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setenv("ACTIONSTREAM_CACHE", str(tmp_path / "cache"))
     (tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = ['{tmp_path}']\n")
     settings = {"UV_CONFIG_FILE": tmp_path / "uv.toml", "UV_NO_CACHE": 1}
     for name, value in (settings | {"PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path}).items():
@@ -148,6 +213,22 @@ def index(tmp_path, monkeypatch):
     return stock
 
 
+def kept(folder):
+    return sorted({each.name for each in (folder / "cache/blazepose").iterdir()} - {".lock"})
+
+
+def test_a_killed_download_leaves_nothing_and_rivals_share_one(index, tmp_path, start):
+    index()
+    fetch = f"from stream.sources.blazepose import weights; weights.read_weights({WEIGHTS[0]!r})"
+    die = "import os, stream.core.files as f; f.put_in_place = lambda *_, **__: os._exit(9); "
+    assert start.python("-c", die + fetch).wait(60) == 9
+    assert kept(tmp_path) and not set(WEIGHTS) & set(kept(tmp_path))
+    rivals = [start.python("-c", fetch) for _ in range(3)]
+    said = "".join(each.communicate(timeout=60)[1] for each in rivals)
+    assert [each.returncode for each in rivals] == [0] * 3
+    assert said.count("fetching") == 1 and kept(tmp_path) == WEIGHTS
+
+
 @pytest.mark.parametrize("without_uv", [False, True])
 def test_weights_come_once_from_the_users_index(index, wave, tmp_path, monkeypatch, without_uv):
     if without_uv:
@@ -158,7 +239,7 @@ def test_weights_come_once_from_the_users_index(index, wave, tmp_path, monkeypat
     wheel = index()
     assert next(watch(wave[0])).skeletons
     wheel.unlink()
-    assert next(watch(wave[0])).skeletons and len(list(cache.iterdir())) == 2
+    assert next(watch(wave[0])).skeletons and kept(tmp_path) == WEIGHTS
     monkeypatch.setenv("ACTIONSTREAM_WEIGHTS", str(cache.rename(tmp_path / "mine")))
     assert next(watch(wave[0])).skeletons and not cache.exists()
 
@@ -169,9 +250,14 @@ def test_absent_or_altered_weights_are_refused(index, wave, tmp_path, monkeypatc
     index(tail=b"!")
     with pytest.raises(InputError, match="fails its SHA-256 check"):
         next(watch(wave[0]))
-    assert not list((tmp_path / "cache/blazepose").iterdir())
+    assert not kept(tmp_path)
+    monkeypatch.setenv("ACTIONSTREAM_CACHE", str(wave[0]))
+    with pytest.raises(InputError, match=r"cannot hold .* set ACTIONSTREAM_CACHE"):
+        next(watch(wave[0]))
     monkeypatch.setenv("ACTIONSTREAM_WEIGHTS", str(tmp_path))
-    with pytest.raises(InputError, match=r"pose_detection\.tflite: is missing or damaged"):
+    with pytest.raises(
+        InputError, match=r"pose_detection\.tflite: is missing, unreadable or damaged"
+    ):
         next(watch(wave[0]))
 
 
@@ -185,7 +271,18 @@ def test_only_poses_need_the_extra(wave):
         next(watch(sys.argv[1]))
     """
     done = subprocess.run([sys.executable, "-c", program, wave[0]], capture_output=True, text=True)
-    assert done.stdout == "15\n" and "pip install '.[camera]'" in done.stderr.splitlines()[-1]
+    assert done.stdout == "15\n"
+    assert re.search(r"the camera extra is not installed.*pip install '\.\[camera\]'", done.stderr)
+
+
+def test_annotate_turns_a_mirror_image_back_and_says_nothing_else(wave, tmp_path, start):
+    path = film(tmp_path / "mirror.avi", (image[:, ::-1] for image in wave[1]))
+    run = start("annotate", path, "--mirrored", "--json", "-o", tmp_path / "shown.avi")
+    out, err = run.communicate(timeout=300)
+    assert [each["parts"] for each in json.loads(out)["actions"]] == [["left_arm"]]
+    assert "XNNPACK" not in err
+    shown = next(watch(tmp_path / "shown.avi", lambda: Needs(poses=False))).image.astype(int)
+    assert np.abs(shown - wave[1][0]).mean() < np.abs(shown[:, ::-1] - wave[1][0]).mean()
 
 
 def test_the_doctor_reports_rate_limbs_and_costs(tmp_path, start):

@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import closing
 from itertools import islice, pairwise
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from ports import free_address
 from stream import InputError
 from stream.core.frame import Needs
 from stream.sources.cameras import live
+from stream.sources.cameras.shot import Shot
 from stream.sources.extras import require
 from stream.sources.vision import has_pictures, is_camera, watch
 
@@ -58,6 +60,9 @@ class Webcam:
 
     def isOpened(self):
         return self.open
+
+    def get(self, setting):
+        return 0
 
     def set(self, setting, value):
         return True
@@ -117,12 +122,59 @@ def test_an_unplugged_webcam_is_reported_and_picked_up_again(webcam, caplog):
     with pictures("webcam:0") as frames:
         taken = [next(frames)]
         webcam.plugged = False
-        taken += until(frames, blank)
+        taken += until(frames, lambda frame: blank(frame) and caplog.messages)
         webcam.plugged = True
         taken += until(frames, lambda frame: not blank(frame))
     assert rising(taken)
     lost, back = caplog.messages
     assert "webcam:0: the camera is lost" in lost and "webcam:0: back after" in back
+
+
+def test_a_bad_frame_costs_only_itself(webcam, caplog):
+    read = webcam.read
+
+    def faulty():
+        found, image = read()
+        if webcam.count % 5 == 2:
+            raise cv2.error("!buf.empty() in function 'imdecode_'")
+        return (False, None) if webcam.count % 5 == 3 else (found, image)
+
+    webcam.read = faulty
+    with pictures("webcam:0") as frames:
+        until(frames, lambda _: webcam.count > 12)
+    assert not caplog.messages
+
+
+def test_a_camera_with_huge_pictures_is_refused(webcam):
+    webcam.read = lambda: (True, np.broadcast_to(np.uint8(1), (5000, 4000, 3)))
+    refusal = pytest.raises(InputError, match="webcam:0: pictures of 4000x5000 are over the limit")
+    with refusal, pictures("webcam:0") as frames:
+        next(frames)
+
+
+def times_given(monkeypatch, arrivals, stamps):
+    clock = SimpleNamespace(perf_counter=iter(arrivals).__next__, time=time.time)
+    monkeypatch.setattr(live, "time", clock)
+    drain, times = live._Drain("camera", None), []
+    for stamp in stamps:
+        drain._put(Shot(np.zeros((1, 1, 3), np.uint8), time=stamp))
+        times.append(drain.take().time)
+    return np.array(times)
+
+
+def test_frames_that_arrive_in_bunches_keep_their_spacing(monkeypatch):
+    true = np.arange(101) / 25
+    arrivals = np.ceil(true * 5 - 1e-9) / 5 + true / 1000
+    steps = np.diff(times_given(monkeypatch, arrivals, true + 1e9))
+    assert steps.min() > 0.02 and steps.max() < 0.05
+
+
+@pytest.mark.parametrize("jump", [-1e6, -0.2, 0.2, 3600, np.nan])
+@pytest.mark.parametrize("rate", [0, 0.9, 1, 2])
+def test_a_cameras_clock_may_jump_drift_or_stand(monkeypatch, jump, rate):
+    true = np.arange(100) / 25
+    times = times_given(monkeypatch, true, true * rate + np.where(true > 2, jump, 0))
+    assert (np.diff(times) > 0).all() and np.abs(times - true).max() < 0.1
 
 
 def test_a_webcam_without_pictures_is_an_error(webcam):

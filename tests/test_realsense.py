@@ -27,6 +27,8 @@ except InputError as error:
 
 rs = realsense.rs
 LENS = (FOCAL, FOCAL, *CENTRE)
+STRAIGHT = np.eye(3)
+PROJECTION = np.array([(FOCAL, 0, CENTRE[0], 0), (0, FOCAL, CENTRE[1], 0), (0, 0, 1, 0)])
 POSES = [placed(p, 0.3, 2.5) for p in perform(routine("sparring", seed=0), seed=0).joints[15:135:4]]
 
 
@@ -34,8 +36,13 @@ def pictures_only():
     return Needs(poses=False)
 
 
-def record(path, shots, lenses=(LENS, LENS), *, units=0.001, baseline=0.0, skew=0.0, fps=30):
-    """Write (number, BGR image, depth in metres) shots. Either picture may be None."""
+def record(
+    path, shots, lenses=(LENS, LENS), *, units=0.001, baseline=0.0, turn=STRAIGHT, skew=0.0, jump=0
+):
+    """Write (number, BGR image, depth in metres) shots. Either picture may be None.
+
+    The clock is set `jump` seconds on at the tenth.
+    """
     device, sensors = rs.software_device(), []
     kinds = (rs.stream.color, rs.format.rgb8, 3), (rs.stream.depth, rs.format.z16, 2)
     for index, ((kind, layout, size), lens) in enumerate(zip(kinds, lenses, strict=True)):
@@ -44,7 +51,7 @@ def record(path, shots, lenses=(LENS, LENS), *, units=0.001, baseline=0.0, skew=
         optics, video = rs.intrinsics(), rs.video_stream()
         optics.height, optics.width = video.height, video.width = example.shape[:2]
         optics.fx, optics.fy, optics.ppx, optics.ppy = lens
-        video.type, video.fmt, video.bpp, video.uid, video.fps = kind, layout, size, index, fps
+        video.type, video.fmt, video.bpp, video.uid, video.fps = kind, layout, size, index, 30
         video.intrinsics = optics
         sensor = device.add_sensor(str(kind))
         if index:
@@ -52,7 +59,7 @@ def record(path, shots, lenses=(LENS, LENS), *, units=0.001, baseline=0.0, skew=
         sensors.append((index, size, sensor, sensor.add_video_stream(video, True)))
     if len(sensors) == 2:
         offset = rs.extrinsics()
-        offset.rotation, offset.translation = np.eye(3).ravel().tolist(), [baseline, 0, 0]
+        offset.rotation, offset.translation = turn.T.ravel().tolist(), [baseline, 0, 0]
         sensors[1][3].register_extrinsics_to(sensors[0][3], offset)
 
     recorder, buffers = rs.recorder(str(path), device, False), []
@@ -69,7 +76,7 @@ def record(path, shots, lenses=(LENS, LENS), *, units=0.001, baseline=0.0, skew=
                 frame = rs.software_video_frame()
                 frame.pixels, frame.bpp, frame.stride = data, size, size * data.shape[1]
                 frame.frame_number, frame.depth_units = 100 + number, units
-                frame.timestamp = 5000 + 1000 * (number / fps + index * skew)
+                frame.timestamp = 1000 * (5000 + number / 30 + index * skew + jump * (number > 9))
                 frame.domain = rs.timestamp_domain.hardware_clock
                 frame.profile = profile.as_video_stream_profile()
                 sensor.on_video_frame(frame)
@@ -112,6 +119,13 @@ def test_a_rendered_figure_is_lifted_to_within_3_cm(blazepose, tmp_path, mirrore
     assert np.nanmedian(np.abs(skeletons[0].pixels - project(poses[0]))) < 5
 
 
+def test_a_depth_camera_may_be_turned_and_set_aside(tmp_path):
+    pose, turn = placed(POSES[5], 0.4, 2.4), cv2.Rodrigues(np.array((0.03, -0.08, 0.02)))[0]
+    shots = [(0, render([pose])[0], render([(pose - (0.095, 0, 0)) @ turn])[1])]
+    (shot,) = recorded_shots(record(tmp_path / "turned.db3", shots, baseline=0.095, turn=turn))
+    assert np.linalg.norm(shot.depth.lift(project(pose)) - pose, axis=1)[4:].mean() < 0.02
+
+
 def test_a_joint_just_off_its_limb_is_lifted_and_one_with_no_depth_of_its_own_is_missing():
     pose = POSES[0]
     pixels, depth = project(pose), render([pose])[1]
@@ -119,10 +133,11 @@ def test_a_joint_just_off_its_limb_is_lifted_and_one_with_no_depth_of_its_own_is
     assert depth[tuple(np.rint(pixels[6, ::-1]).astype(int))] > 4
     for joint, reading in ((9, 0), (12, 1.0), (15, 4.5)):  # a hole, a table, the wall
         cv2.circle(depth, pixels[joint].astype(int).tolist(), 16, reading, -1)
-    lifted = DepthMap(np.uint16(depth * 1000), 0.001, LENS[:2], CENTRE).lift(pixels)
+    whole = DepthMap(np.uint16(depth * 1000), 0.001, LENS[:2], CENTRE, PROJECTION)
+    lifted = whole.lift(pixels)
     assert np.flatnonzero(np.isnan(lifted).any(axis=1)).tolist() == [9, 12, 15]
     assert np.nanmax(np.abs(lifted - pose)[:, 2]) < 0.03
-    assert np.isnan(DepthMap(np.uint16(depth * 0), 0.001, LENS[:2], CENTRE).lift(pixels)).all()
+    assert np.isnan(whole._replace(values=np.uint16(depth * 0)).lift(pixels)).all()
 
 
 def test_real_people_have_human_sizes_at_their_distances(blazepose, shared_data, tmp_path):
@@ -145,19 +160,21 @@ def test_a_real_d435_recording_plays(blazepose, shared_data):
     (frame,) = watch(path)
     assert (frame.time, frame.number, frame.skeletons) == (0, 0, ())
     assert frame.image.shape == (480, 640, 3) and frame.image.std() > 10
-    (depth,) = [shot.depth() for shot in recorded_shots(path)]
+    (depth,) = [shot.depth for shot in recorded_shots(path)]
     assert 0.2 < np.median(depth.values[depth.values > 0]) * depth.scale < 10
 
 
-@pytest.mark.parametrize("skew", [0, 0.005, -0.005])
-def test_a_slow_reader_gets_every_frame_once_with_its_own_depth(tmp_path, skew):
+@pytest.mark.parametrize(("skew", "jump"), [(0, 0), (0.005, 3600), (-0.005, 0), (0, -3600)])
+def test_a_slow_reader_gets_every_frame_once_with_its_own_depth(tmp_path, skew, jump):
     numbers = [*range(20), *range(23, 50)]  # more than the SDK's pool, and some were dropped
     lens = (50, 50, 32, 24)
-    path = record(tmp_path / "count.db3", [*map(counted, numbers)], (lens, lens), skew=skew)
+    path = record(
+        tmp_path / "count.db3", [*map(counted, numbers)], (lens, lens), skew=skew, jump=jump
+    )
     shots = []
     for shot in recorded_shots(path):
         time.sleep(0.3 * (len(shots) < 2))
-        shots.append((shot.number, shot.time, shot.image, shot.depth().values))
+        shots.append((shot.number, shot.time, shot.image, shot.depth.values))
     assert [number for number, *_ in shots] == numbers
     for number, seconds, image, depth in shots:
         assert seconds == pytest.approx(number / 30, abs=1e-4)
@@ -167,7 +184,7 @@ def test_a_slow_reader_gets_every_frame_once_with_its_own_depth(tmp_path, skew):
 def test_colour_outlasts_a_depth_stream_that_stalls(tmp_path):
     shots = [(n, image, depth if n < 5 else None) for n, image, depth in map(counted, range(20))]
     path = record(tmp_path / "stall.db3", shots, [(50, 50, 32, 24)] * 2)
-    depths = [shot.depth().values.any() for shot in recorded_shots(path)]
+    depths = [shot.depth.values.any() for shot in recorded_shots(path)]
     assert len(depths) == 20 and depths[0] and not depths[-1]
 
 
@@ -208,6 +225,24 @@ def test_a_missing_camera_is_named_and_usage_reports_are_refused():
     assert not rs.rum.is_cloud_enabled()
 
 
+@pytest.mark.parametrize("stalled", ["colour", "depth"])
+def test_one_stream_that_stalls_ends_the_connection(monkeypatch, stalled):
+    """The SDK then pairs the other's new frames with its last one, for ever."""
+    now = [0]
+
+    def frames(_):
+        now[0] += 1
+        old, new = (SimpleNamespace(frame_number=number) for number in (1, now[0]))
+        colour, depth = (old, new) if stalled == "colour" else (new, old)
+        return now[0] < 1000, SimpleNamespace(
+            get_color_frame=lambda: colour, get_depth_frame=lambda: depth
+        )
+
+    monkeypatch.setattr(realsense, "monotonic", lambda: now[0] / 32)
+    pairs = list(realsense._live_pairs(SimpleNamespace(try_wait_for_frames=frames)))
+    assert (now[0], len(pairs)) == (97, 1 if stalled == "colour" else 97)
+
+
 def test_a_camera_that_stalls_is_started_again(tmp_path, monkeypatch, caplog):
     """A live pipeline will not start on a software device, so a file in real time stands in."""
     path = record(tmp_path / "camera.db3", [*map(counted, range(10))])
@@ -217,7 +252,7 @@ def test_a_camera_that_stalls_is_started_again(tmp_path, monkeypatch, caplog):
             self.enable_device_from_file(str(path), False)
 
     class Context(rs.context):
-        devices = (SimpleNamespace(get_info=lambda _: "42"),)
+        devices = (SimpleNamespace(get_info=lambda _: "42", supports=lambda _: True),)
 
     monkeypatch.setattr(rs, "config", Config)
     monkeypatch.setattr(rs, "context", Context)

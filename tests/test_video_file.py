@@ -4,11 +4,15 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stream.core.errors import InputError
+from stream.sources.video_container import container_fault, ends_abruptly
 from stream.sources.video_file import is_video, probe_video, read_video
 
 PATTERN = "-f lavfi -i testsrc=s=64x48:r=10:d=3"
@@ -65,13 +69,13 @@ def test_videos_are_known_by_their_suffix():
         ("a.avi", f"{UNEVEN} -c:v mpeg4 -bf 2", UNEVEN_TIMES),
     ],
 )
-def test_frames_have_their_true_times(make, capfd, name, options, times):
+def test_frames_have_their_true_times(make, capfd, caplog, name, options, times):
     path = make(name, options)
     frames = list(read_video(path))
     assert [(frame.number, frame.time) for frame in frames] == list(enumerate(times))
     assert {frame.image.shape for frame in frames} == {(48, 64, 3)}
     assert probe_video(path) == pytest.approx((len(times), 64, 48, 3))
-    assert capfd.readouterr().err == ""
+    assert capfd.readouterr().err == caplog.text == ""
 
 
 @pytest.mark.parametrize("turns", range(4))
@@ -90,7 +94,7 @@ def test_pictures_are_upright_and_bgr(make, ffmpeg, tmp_path, turns):
     assert np.abs(images - shown.reshape(30, height, width, 3)).mean() < 10
 
 
-def test_whole_files_with_misleading_headers(make, ffmpeg, tmp_path):
+def test_whole_files_with_misleading_headers(make, ffmpeg, tmp_path, caplog):
     whole, trimmed = make("a.mp4"), tmp_path / "trimmed.mp4"
     ffmpeg("-ss 0.8 -i", whole, "-c copy", trimmed)  # keeps all 30 frames, and hides 8
     assert times_of(trimmed) == EVEN_TIMES[:22]
@@ -108,6 +112,7 @@ def test_whole_files_with_misleading_headers(make, ffmpeg, tmp_path):
         path.write_bytes(ffmpeg(PATTERN, f"-f {path.suffix[1:]} -"))
     for path in (whole, avi, long_sound, *piped):
         assert times_of(path) == EVEN_TIMES
+    assert not caplog.text
 
 
 def test_a_stream_captured_between_key_frames_starts_at_the_next(make):
@@ -121,6 +126,12 @@ def test_joined_streams_keep_one_size_and_a_rising_time(make):
     first.write_bytes(first.read_bytes() + second.read_bytes())
     assert times_of(first) == [n / 10 for n in range(60)]
     assert {frame.image.shape for frame in read_video(first)} == {(48, 64, 3)}
+
+
+def test_uneven_times_are_kept_after_a_clock_starts_again(make):
+    path = make("a.ts", f"{UNEVEN} -c:v libx264")
+    path.write_bytes(path.read_bytes() * 2)
+    assert times_of(path) == pytest.approx(UNEVEN_TIMES + [3 + time for time in UNEVEN_TIMES])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid some of these names")
@@ -149,6 +160,46 @@ def test_a_cut_off_file_is_refused(make, refused, name, options, kept):
     path = make(name, options)
     os.truncate(path, int(path.stat().st_size * kept))
     refused(path, "cut off after")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.ts", ""),
+        ("a.m2ts", ""),
+        ("a.flv", ""),
+        ("a.webm", "-c:v libvpx -live 1"),
+        ("a.ogv", ""),
+        ("a.mpg", "-r 25"),
+    ],
+)
+def test_a_stream_of_open_length_that_was_cut_off_is_read_with_a_word(make, caplog, name, options):
+    path = make(name, options)
+    whole = times_of(path)
+    assert not caplog.text
+    os.truncate(path, int(path.stat().st_size * 0.8) | 1)
+    assert 0 < probe_video(path).frames == len(times_of(path)) < len(whole)
+    (word,) = caplog.messages
+    assert word.startswith(f"{path}: cut off after")
+
+
+OPENINGS = [
+    *(b"\0\0\0\x08ftyp", b"\0\0\0\x01moov", b"RIFF\x01\0\0\0AVI ", b"\x30\x26\xb2\x75"),
+    *(b"\x1a\x45\xdf\xa3", b"\x1a\x45\xdf\xa3\x81\0\x18\x53\x80\x67\xff", b"FLV\x01", b"OggS\0"),
+    *(b"\0\0\x01\xba", b"G\0" * 282),
+]
+PIECES = [*OPENINGS, b"mdat", b"LIST", b"\0\0\x01\xe0", b"\0" * 4, b"\xff" * 8, b"\x7f" * 8]
+
+
+@pytest.mark.parametrize("opening", OPENINGS, ids=range(len(OPENINGS)))
+@given(pieces=st.lists(st.sampled_from(PIECES) | st.binary(max_size=12), max_size=12))
+def test_any_bytes_get_a_verdict(opening, pieces):
+    with tempfile.TemporaryFile() as file:
+        file.write(b"".join([opening, *pieces]))
+        file.flush()
+        fault = container_fault(file)
+        assert fault is None or fault.startswith(("cut off after", "not a video"))
+        assert ends_abruptly(file) in (False, True)
 
 
 @pytest.mark.parametrize("end", [0.7, 1])
@@ -184,6 +235,24 @@ def test_what_is_no_video_is_refused(make, ffmpeg, refused, tmp_path):
 def test_huge_pictures_are_refused(make, refused):
     path = make("a.mp4", "-c:v mpeg4 -frames:v 1", "-f lavfi -i color=s=4112x4096")
     refused(path, "pictures of 4112x4096 are over the limit")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_header_that_claims_huge_pictures_is_refused_in_little_memory(make):
+    path = make("a.avi", "-c:v mjpeg -strict unofficial")
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<ii", data, data.index(b"strf") + 12, 16000, 16000)
+    for header in list(re.finditer(rb"\xff\xc0\0\x11\x08", data)):
+        struct.pack_into(">HH", data, header.end(), 16000, 16000)
+    path.write_bytes(data)
+    code = """if True:
+        import resource, sys, cv2, stream.sources.video_file as v
+        resource.setrlimit(resource.RLIMIT_DATA, (700 << 20,) * 2)  # less than one such picture
+        v.read_video(sys.argv[1])
+    """
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    ended = subprocess.run([sys.executable, "-c", code, path], capture_output=True, env=env)
+    assert b"pictures of 16000x16000 are over the limit" in ended.stderr
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,11 @@ Estimator = Callable[[float, Bytes], list[Doubles]]
 
 
 class Sight:
-    """One stream's estimator and tracker, which are loaded when poses are first wanted."""
+    """One stream's estimator and tracker, which are loaded when poses are first wanted.
+
+    2D joints are in square pixels of the first picture, so that a camera which comes back at
+    another resolution moves nobody. A skeleton's `pixels` are places in its own picture.
+    """
 
     def __init__(self, stopwatch: Stopwatch, *, mirrored: bool) -> None:
         self._stopwatch, self._mirrored = stopwatch, mirrored
@@ -31,17 +35,23 @@ class Sight:
         )
 
     def _skeletons(self, shot: Shot, image: Bytes) -> tuple[Skeleton, ...]:
+        height, stored = image.shape[:2]
+        if (width := max(round(stored * shot.aspect), 1)) != stored:
+            image = cast(Bytes, cv2.resize(image, (width, height)))
         if self._estimate is None:
             from stream.sources.blazepose.estimator import BlazePose
             from stream.sources.tracker import Tracker
 
             self._estimate, self._tracker = BlazePose(self._stopwatch), Tracker()
-        joints = pixels = self._estimate(shot.time, image)
+            self._width, self._height = width, height
+        poses, scale = self._estimate(shot.time, image), self._height / height
+        pixels = [pose * (stored / width, 1) for pose in poses]
+        joints = [pose * scale + ((self._width - width * scale) / 2, 0) for pose in poses]
         with self._stopwatch("tracking"):
-            people = self._tracker.update(shot.time, pixels)
+            people = self._tracker.update(shot.time, joints)
         if shot.depth and pixels:
             with self._stopwatch("depth"):
-                depth = shot.depth().mirrored() if self._mirrored else shot.depth()
+                depth = shot.depth.mirrored(stored) if self._mirrored else shot.depth
                 joints = [depth.lift(each) for each in pixels]
         skeletons = [
             Skeleton(place.astype(np.float32), person, spot.astype(np.float32))

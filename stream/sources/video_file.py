@@ -1,8 +1,10 @@
 """Video files: upright pictures with their true times."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
@@ -12,8 +14,9 @@ import numpy as np
 
 from stream.core.arrays import Bytes, Doubles
 from stream.core.errors import InputError
-from stream.core.frame import MAX_PIXELS, Frame
-from stream.sources.video_container import container_fault
+from stream.core.frame import Frame
+from stream.sources.cameras.shot import Shot, Shots, check_size
+from stream.sources.video_container import container_fault, ends_abruptly
 
 if TYPE_CHECKING:
     import cv2
@@ -27,6 +30,9 @@ _LEAD_IN = 600  # packets that may fail to decode before a captured stream's fir
 _LOOK_PAST = 32  # packets tried after a failure, to tell damage from the end
 _COVER_ART_RATE = 90_000  # the frame rate that FFmpeg gives to a sound file's cover
 _CONVERT = "copy it again, or convert it to H.264 MP4"
+_REWOUND = 1.0  # seconds by which a time goes back when a clock starts again
+
+log = logging.getLogger(__name__)
 
 
 class VideoInfo(NamedTuple):
@@ -48,14 +54,15 @@ def read_video(path: str | Path) -> Iterator[Frame]:
 
     A bad file is refused at once. Only damage amid its pictures is found on reaching it.
     """
-
-    def frames() -> Iterator[Frame]:
-        with _open(path) as video:
-            for number, time in enumerate(video.times()):
-                yield Frame(time, image=video.picture(), number=number)
-
-    rest = frames()
+    rest = (Frame(shot.time, image=shot.image, number=shot.number) for shot in video_shots(path))
     return chain([next(rest)], rest)
+
+
+def video_shots(path: str | Path) -> Shots:
+    with _open(path) as video:
+        aspect = pixel_aspect(video.capture)
+        for number, time in enumerate(video.times()):
+            yield Shot(video.picture(), time=time, number=number, aspect=aspect)
 
 
 def probe_video(path: str | Path) -> VideoInfo:
@@ -89,7 +96,10 @@ class _Video(NamedTuple):
         time, steps, shortest = 0.0, 0, self.period
         yield time
         while self.capture.grab():
-            stamp = round((self.capture.get(cv2.CAP_PROP_POS_MSEC) - origin) / 1000, 6)
+            position = self.capture.get(cv2.CAP_PROP_POS_MSEC)  # 0 if the frame has no time
+            if position and (position - origin) / 1000 < time - _REWOUND:
+                origin = position - 1000 * (time + shortest)
+            stamp = round((position - origin) / 1000, 6)
             if stamp > time:
                 shortest = min(shortest, stamp - time) if steps else stamp - time
                 time = stamp
@@ -120,6 +130,7 @@ def _open(path: str | Path) -> Iterator[_Video]:
         try:
             file = stack.enter_context(Path(path).open("rb"))
             fault = container_fault(file)
+            is_cut = not fault and ends_abruptly(file)
         except OSError as error:
             raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
         if fault:
@@ -134,13 +145,28 @@ def _open(path: str | Path) -> Iterator[_Video]:
                 f"{path}: holds sound alone, or no video that can be decoded; give a file with "
                 "pictures, such as an H.264 MP4"
             )
-        width, height = map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
-        if width * height > MAX_PIXELS:
-            raise InputError(
-                f"{path}: pictures of {width:.0f}x{height:.0f} are over the limit of "
-                f"{MAX_PIXELS:,} pixels; scale the video down"
-            )
+        check_size(path, *map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)))
+        if is_cut:
+            _tell_of_cut(str(path), os.fstat(file.fileno()).st_size)
         yield _Video(path, file, capture, 1 / rate if rate > 0 else 1 / 25)
+
+
+@cache  # a command opens its file several times
+def _tell_of_cut(path: str, size: int) -> None:
+    log.warning(
+        "%s: cut off after %s bytes, and read that far; if there should be more, copy it again",
+        path, f"{size:,}",
+    )  # fmt: skip
+
+
+def pixel_aspect(capture: "cv2.VideoCapture") -> float:
+    """An upright pixel's width over its height. Players stretch by it, but OpenCV does not."""
+    import cv2
+
+    width, height = map(capture.get, (cv2.CAP_PROP_SAR_NUM, cv2.CAP_PROP_SAR_DEN))
+    if not 0 < height / 4 < width < 4 * height:  # unstated, or nonsense
+        return 1.0
+    return height / width if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 else width / height
 
 
 def prepare_opencv() -> None:

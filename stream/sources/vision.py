@@ -1,5 +1,6 @@
 """Sources of pictures: cameras, videos and RealSense recordings. Cheap to import."""
 
+import os
 from collections.abc import Callable, Generator
 from contextlib import closing
 from functools import partial
@@ -13,6 +14,10 @@ from stream.sources.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from stream.sources.cameras.shot import Shots
+
+# With these, a webcam can take a minute to open on Windows, where OpenCV reads the environment
+# as it is imported.
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 _CAMERAS = ("webcam:", "rtsp://", "rtsps://", "realsense:")
 _DEPTH_FILES = (".bag", ".db3")
@@ -47,37 +52,38 @@ def watch(
     A file gives every frame, and a camera always its newest. `mirrored` says that the source shows
     a mirror image, which is then turned back. Closing the generator releases the device.
     """
+    from stream.sources.cameras.shot import check_size
     from stream.sources.sight import Sight
 
     sight, wanted = Sight(stopwatch or Stopwatch(), mirrored=mirrored), needs()
+    name = public_name(source)
     with closing(_shots(source)) as shots:
         if wanted.poses:  # known at once, whereas a camera may take seconds to open
             require_estimator()
         for shot in shots:
+            check_size(name, *shot.image.shape[1::-1])
             yield sight.frame(shot, wanted)
             wanted = needs()
 
 
 def _shots(source: str | Path) -> "Shots":
     from stream.sources.cameras.live import newest_shots
-    from stream.sources.cameras.opencv import rtsp_shots, webcam_shots
-    from stream.sources.cameras.shot import Shot
-    from stream.sources.video_file import read_video
+    from stream.sources.cameras.opencv import ask_for_webcam, rtsp_shots, webcam_shots
+    from stream.sources.video_file import video_shots
 
     name = str(source)
     if is_camera(name):
         kind = name.partition(":")[0].lower()
         if kind == "realsense":
             from stream.sources.cameras.realsense import camera_shots as connect
+        elif kind == "webcam":
+            ask_for_webcam(name)
+            connect = webcam_shots
         else:
-            connect = webcam_shots if kind == "webcam" else rtsp_shots
+            connect = rtsp_shots
         return newest_shots(public_name(name), partial(connect, name))
     if name.lower().endswith(_DEPTH_FILES):
         from stream.sources.cameras.realsense_file import recorded_shots
 
         return recorded_shots(source)
-    return (
-        Shot(frame.image, time=frame.time, number=frame.number)
-        for frame in read_video(source)
-        if frame.image is not None
-    )
+    return video_shots(source)

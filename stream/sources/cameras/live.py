@@ -15,6 +15,8 @@ STALL = 3.0  # seconds of silence after which a device gives up its connection
 
 _BLANK_EVERY = 1.0
 _RETRY_EVERY = 0.5
+_HELD_UP = 0.5  # seconds by which a shot can be late; beyond that, its device's clock has jumped
+_CATCH_UP = 0.05  # the share of that which is put down to a slow clock
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,7 @@ class _Drain(threading.Thread):
         self._newest: Shot | None = None
         self._failure: Exception | None = None
         self._count = self._taken = 0
-        self._origin = 0.0
+        self._origin = self._stamp = 0.0
 
     def take(self) -> Shot:
         with self._news:
@@ -96,8 +98,16 @@ class _Drain(threading.Thread):
         with self._news:
             now = time.perf_counter()  # monotonic() ticks only every 16 ms on Windows
             self._origin = self._origin if self._count else now
-            self._newest = shot._replace(
-                time=round(now - self._origin, 6), number=self._count, captured=time.time()
-            )
+            taken = round(self._when(shot, now - self._origin), 6)
+            self._newest = shot._replace(time=taken, number=self._count, captured=time.time())
+            self._stamp = shot.time
             self._count += 1
             self._news.notify()
+
+    def _when(self, shot: Shot, arrival: float) -> float:
+        """Arrivals bunch up on a network, so the device's own steps are kept where they fit."""
+        if self._newest and (step := shot.time - self._stamp) > 0.001:
+            late = arrival - (self._newest.time + step)
+            if 0 < late < _HELD_UP:
+                return arrival - (1 - _CATCH_UP) * late
+        return arrival

@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import time
 from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from stream.core.errors import InputError
 from stream.core.names import escape_password, public_name
 from stream.sources.cameras.live import STALL
 from stream.sources.cameras.shot import Shot, Shots
+from stream.sources.video_file import pixel_aspect
 
 _WEBCAM_MODE = {cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480, cv2.CAP_PROP_FPS: 30}
 _STREAM_SETTINGS = (
@@ -21,19 +23,25 @@ _STREAM_SETTINGS = (
     *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(STALL * 1000)),
     *(cv2.CAP_PROP_N_THREADS, 2),  # each further decoding thread holds back one more frame
 )
+_BAD_FRAMES = 30  # in a row, after which a device counts as lost
 _PORTS = {"rtsp": 554, "rtsps": 322}
 _REACH_SECONDS = 1.2  # allows for one lost packet
 
 
+def ask_for_webcam(source: str) -> None:
+    """macOS shows its request for the camera only if the main thread opens it."""
+    if sys.platform == "darwin":
+        _silence()
+        cv2.VideoCapture(_index(source)).release()
+
+
 def webcam_shots(source: str) -> Shots:
     """The pictures of `webcam:N`, until it is unplugged."""
-    index = source.partition(":")[2].strip() or "0"
-    if not (index.isdecimal() and int(index) < 100):  # OpenCV reads hundreds as a back end
-        raise InputError(f"{source}: give the camera's number, as in webcam:0")
+    index = _index(source)
     _silence()
-    capture = cv2.VideoCapture(int(index))
+    capture = cv2.VideoCapture(index)
     if not capture.isOpened():
-        raise InputError(f"{source}: {_webcam_fault(Path(f'/dev/video{int(index)}'))}")
+        raise InputError(f"{source}: {_webcam_fault(Path(f'/dev/video{index}'))}")
     for setting, value in _WEBCAM_MODE.items():
         capture.set(setting, value)
     yield from _shots(capture)
@@ -69,11 +77,33 @@ def rtsp_shots(source: str) -> Shots:
 
 
 def _shots(capture: cv2.VideoCapture) -> Shots:
+    """Each has the device's own time, or 0. OpenCV reports one bad frame as it does the end."""
     try:
-        while (image := capture.read()[1]) is not None:
-            yield Shot(cast(Bytes, image))
+        aspect, failures, heard = pixel_aspect(capture), 0, time.monotonic()
+        while failures < _BAD_FRAMES:
+            if (image := _picture(capture)) is not None:
+                yield Shot(image, time=capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, aspect=aspect)
+                failures, heard = 0, time.monotonic()
+            elif time.monotonic() - heard < STALL:
+                failures += 1
+            else:
+                break
     finally:
         capture.release()
+
+
+def _picture(capture: cv2.VideoCapture) -> Bytes | None:
+    try:
+        return cast("Bytes | None", capture.read()[1])
+    except cv2.error:  # such as an empty MJPEG frame
+        return None
+
+
+def _index(source: str) -> int:
+    index = source.partition(":")[2].strip() or "0"
+    if not (index.isdecimal() and len(index) < 3):  # OpenCV reads hundreds as a back end
+        raise InputError(f"{source}: give the camera's number, as in webcam:0")
+    return int(index)
 
 
 def _silence() -> None:
@@ -84,7 +114,7 @@ def _silence() -> None:
 
 def _webcam_fault(device: Path) -> str:
     if sys.platform != "linux":
-        return "cannot be opened; plug it in, and allow camera access in the privacy settings"
+        return "cannot be opened; plug it in, allow camera access (privacy settings) and try again"
     if not device.exists():
         others = sorted(
             each.name.replace("video", "webcam:") for each in device.parent.glob("video*")

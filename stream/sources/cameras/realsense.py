@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from time import monotonic
 from typing import Any, NamedTuple, cast
 
 import cv2
@@ -28,6 +28,7 @@ CONVERSIONS = {  # by pixel format: the bytes of a pixel, and the way to BGR
     rs.format.uyvy: (2, cv2.COLOR_YUV2BGR_UYVY),
     rs.format.y8: (1, cv2.COLOR_GRAY2BGR),
 }
+JUMP = 1.0  # seconds that the frames do not account for, from which a clock must have been set
 _STALE = 0.2  # seconds; the slowest depth streams give 6 frames a second
 
 Pair = tuple[Any, Any]  # a colour frame, and a depth frame or None
@@ -45,7 +46,8 @@ def camera_shots(source: str) -> Shots:
     try:
         context = rs.context()
         # Asked first, since a pipeline waits 15 s for a camera that is not there.
-        serials = [each.get_info(rs.camera_info.serial_number) for each in context.devices]
+        field = rs.camera_info.serial_number  # which one that is updating its firmware lacks
+        serials = [each.get_info(field) for each in context.devices if each.supports(field)]
         if not serials or (serial and serial not in serials):
             others = "".join(f", or try realsense:{each}" for each in serials)
             raise InputError(
@@ -57,8 +59,16 @@ def camera_shots(source: str) -> Shots:
         config.enable_stream(rs.stream.depth, rs.format.z16, 30)
         if not config.can_resolve(rs.pipeline_wrapper(pipeline)):  # USB 2, or another model
             config.disable_all_streams()
+            config.enable_stream(rs.stream.color)
+            config.enable_stream(rs.stream.depth)
+        if not config.can_resolve(rs.pipeline_wrapper(pipeline)):
+            raise InputError(
+                f"{source}: does not give both colour and depth; use a model with a colour camera, "
+                "on a USB 3 port"
+            )
         device = pipeline.start(config).get_device()
         try:
+            _keep_pace(device)
             yield from shots(_live_pairs(pipeline), device.first_depth_sensor())
         finally:
             with suppress(RuntimeError):  # an unplugged camera has stopped already
@@ -70,28 +80,42 @@ def camera_shots(source: str) -> Shots:
         ) from None
 
 
+def _keep_pace(device: Any) -> None:
+    """By default the colour camera gives fewer frames, and blurs them, in dim light."""
+    for sensor in device.query_sensors():
+        with suppress(RuntimeError):  # not every sensor has the option
+            sensor.set_option(rs.option.auto_exposure_priority, 0)
+
+
 def _live_pairs(pipeline: Any) -> Iterator[Pair]:
-    repeated = None  # a frameset may be new in its depth alone
-    while (arrival := pipeline.try_wait_for_frames(int(STALL * 1000)))[0]:
-        colour = arrival[1].get_color_frame()
-        if colour and colour.frame_number != repeated:
-            repeated = colour.frame_number
-            yield colour, arrival[1].get_depth_frame() or None
+    """Until either stream stalls. The SDK goes on pairing its last frame with the other's."""
+    numbers, heard = [None, None], [monotonic()] * 2
+    while monotonic() - min(heard) < STALL:
+        arrived, frames = pipeline.try_wait_for_frames(int(STALL * 1000))
+        if not arrived:
+            return
+        pair, shown = (frames.get_color_frame(), frames.get_depth_frame()), numbers[0]
+        for index, frame in enumerate(pair):
+            if frame and frame.frame_number != numbers[index]:
+                numbers[index], heard[index] = frame.frame_number, monotonic()
+        if numbers[0] != shown:
+            yield pair[0], pair[1] or None
 
 
 def shots(pairs: Iterable[Pair], depth_sensor: Any) -> Shots:
     """A shot for each pair, timed and numbered from 0. Without a sensor, none has depth."""
-    align = None if depth_sensor is None else _Aligner(depth_sensor.get_depth_scale())
+    scale = None if depth_sensor is None else depth_sensor.get_depth_scale()
     last, time, number = None, 0.0, 0
     for colour, depth in pairs:
         clock = _Clock(colour.timestamp / 1000, colour.frame_number, colour.frame_timestamp_domain)
         if last:  # a camera changes clocks as it warms up, and its count can start again
-            steady = clock.domain == last.domain and clock.time > last.time
-            time += clock.time - last.time if steady else 1 / (colour.profile.fps() or 30)
-            number += max(clock.number - last.number, 1)
+            frames, step = max(clock.number - last.number, 1), clock.time - last.time
+            nominal = frames / (colour.profile.fps() or 30)
+            steady = clock.domain == last.domain and 0 < step < nominal + JUMP
+            time, number = time + (step if steady else nominal), number + frames
         last = clock
-        aligned = None if align is None else partial(align, colour, depth)
-        yield Shot(_picture(colour), aligned, round(time, 6), number)
+        depths = None if scale is None else _depth_map(colour, depth, scale)
+        yield Shot(_picture(colour), depths, round(time, 6), number)
 
 
 def lead(colour: Any, depth: Any) -> float:
@@ -107,24 +131,15 @@ def _picture(colour: Any) -> Bytes:
     return image if conversion is None else cast(Bytes, cv2.cvtColor(image, conversion))
 
 
-class _Aligner:
-    """Gives depth as the colour camera sees it: all holes, if the depth stream has stalled."""
-
-    def __init__(self, scale: float) -> None:
-        self._align, self._scale = rs.align(rs.stream.color), scale
-
-    def __call__(self, colour: Any, depth: Any) -> DepthMap:
-        lens, scale = colour.profile.as_video_stream_profile().intrinsics, self._scale
-        values = np.zeros((lens.height, lens.width), np.uint16)
-        if depth is not None and abs(lead(colour, depth)) < _STALE:
-            values[:] = self._align.process(_frameset(colour, depth)).get_depth_frame().get_data()
-            scale = depth.get_units() or scale
-        return DepthMap(values, scale, (lens.fx, lens.fy), (lens.ppx, lens.ppy))
-
-
-def _frameset(*frames: Any) -> Any:
-    """The SDK aligns only framesets, and makes them only within a processing block."""
-    made: list[Any] = []
-    block = rs.processing_block(lambda _, out: made.append(out.allocate_composite_frame(frames)))
-    block.invoke(frames[0])
-    return made[0].as_frameset()
+def _depth_map(colour: Any, depth: Any, scale: float) -> DepthMap:
+    """All holes, if the depth stream has stalled."""
+    lens = colour.profile.as_video_stream_profile().intrinsics
+    values, projection = np.zeros((0, 0), np.uint16), np.eye(3, 4)
+    if depth is not None and abs(lead(colour, depth)) < _STALE:
+        own = depth.profile.as_video_stream_profile().intrinsics
+        move = colour.profile.get_extrinsics_to(depth.profile)
+        turn = np.reshape(move.rotation, (3, 3), order="F")
+        pinhole = np.array([(own.fx, 0, own.ppx), (0, own.fy, own.ppy), (0, 0, 1)])
+        projection = pinhole @ np.column_stack((turn, move.translation))
+        values, scale = np.array(depth.get_data()), depth.get_units() or scale
+    return DepthMap(values, scale, (lens.fx, lens.fy), (lens.ppx, lens.ppy), projection)

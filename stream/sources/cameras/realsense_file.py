@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from stream.core.errors import InputError
-from stream.sources.cameras.realsense import CONVERSIONS, Pair, lead, rs, shots
+from stream.sources.cameras.realsense import CONVERSIONS, JUMP, Pair, lead, rs, shots
 from stream.sources.cameras.shot import Shots
 
 _LOOK_AHEAD = 30  # frames by which one stream may run ahead of the other in a file
@@ -86,11 +86,12 @@ class _Player:
 
 def _paired(frames: Iterable[Any]) -> Iterator[Pair]:
     colours: deque[Any] = deque()
-    depths: deque[Any] = deque(maxlen=_LOOK_AHEAD)
+    depths: deque[Any] = deque(maxlen=2 * _LOOK_AHEAD)
 
     def oldest() -> Pair:
         colour = colours.popleft()
-        while len(depths) > 1 and abs(lead(colour, depths[1])) <= abs(lead(colour, depths[0])):
+        gaps = [abs(lead(colour, depth)) for depth in depths]  # not in order, if the clock jumped
+        for _ in range(gaps.index(min(gaps)) if gaps else 0):
             depths.popleft()
         return colour, depths[0] if depths else None
 
@@ -100,7 +101,7 @@ def _paired(frames: Iterable[Any]) -> Iterator[Pair]:
         else:
             colours.append(frame.as_video_frame())
         while len(colours) > _LOOK_AHEAD or (
-            colours and depths and lead(colours[0], depths[-1]) <= 0
+            colours and any(-JUMP < lead(colours[0], depth) <= 0 for depth in depths)
         ):
             yield oldest()
     while colours:
