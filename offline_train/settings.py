@@ -1,12 +1,13 @@
 """Training settings, read from TOML. `configs/default.toml` explains each and holds its default."""
 
-import tomllib
+import reprlib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stream.core.errors import InputError
+from stream.core.toml_file import read_toml
 from stream.lastdpm.options import MAX_LEVELS, MAX_PARTS, Optics, Sampling
 
 # Inside the package in a wheel, and beside it in a checkout.
@@ -90,23 +91,21 @@ def load_settings(config: str | Path | None = None, **changes: Any) -> Settings:
 
     The name of a file in `configs/`, such as "paper", is found wherever the package is installed.
     """
-    values = tomllib.loads((_CONFIGS / "default.toml").read_text("utf-8"))
+    values = read_toml(_CONFIGS / "default.toml")
+    if config is not None:
+        named = _CONFIGS / f"{Path(config).name}.toml"
+        is_named = named.is_file() and not Path(config).is_file()
+        values = _merged(values, read_toml(named if is_named else Path(config)))
     try:
-        if config is not None:
-            named = _CONFIGS / f"{Path(config).name}.toml"
-            file = named if named.is_file() and not Path(config).is_file() else Path(config)
-            values = _merged(values, tomllib.loads(file.read_text("utf-8-sig")))
         return Settings.model_validate(_merged(values, changes))
-    except OSError as error:
-        raise InputError(f"{config}: {error.strerror}; give a TOML file, or paper") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{config}: {error}; settings are TOML in UTF-8") from error
     except ValidationError as error:
         first = error.errors()[0]
         problem = "No such setting" if first["type"] in _UNKNOWN else first["msg"]
+        setting = (
+            f"{repr('.'.join(map(str, first['loc'])))[1:-1]:.80} = {reprlib.repr(first['input'])}"
+        )
         raise InputError(
-            f"{config or 'settings'}: {'.'.join(map(str, first['loc']))} = {first['input']!r}: "
-            f"{problem}; see configs/default.toml"
+            f"{config or 'settings'}: {setting}: {problem}; see configs/default.toml"
         ) from error
 
 

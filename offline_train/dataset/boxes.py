@@ -97,7 +97,7 @@ def read_boxes(path: Path, listing: list[Entry]) -> BoxTable | None:
     values = table.numbers(_NUMBERS)
     frames, boxes = values[:, 0], values[:, 1:]
     for column, cells in zip(_NUMBERS, values.T, strict=True):
-        table.check(np.isfinite(cells), column, "needs a number; fill it in or delete the row")
+        table.check(np.abs(cells) < 1e100, column, "needs a number; fill it in or delete the row")
     table.check((frames >= 0) & (frames % 1 == 0), "frame", "is no frame; count them 0, 1, 2...")
     for column, sizes in zip("wh", boxes[:, 2:].T, strict=True):
         table.check(sizes > 0, column, "is no size; give one above 0, or delete the row")

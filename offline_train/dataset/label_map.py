@@ -10,6 +10,8 @@ from stream.sources.table import column_name, read_table
 
 LabelMap = Mapping[str, str | None]
 
+_MOST_COMPARED = 200  # entries that match nothing; each is compared with every label
+
 log = logging.getLogger(__name__)
 
 
@@ -37,14 +39,12 @@ def warn_of_slips(
         spellings: dict[str, str] = {}
         for name in sorted(names.difference(label_map)):
             if (other := spellings.setdefault(column_name(normalize("NFKC", name)), name)) != name:
-                log.warning("%s: '%s' and '%s' count as two labels", folder, other, name)
+                log.warning("%s: %r and %r count as two labels", folder, other, name)
 
     present = actions | activities
     unmapped = {column_name(name): name for name in sorted(present.difference(label_map))}
-    for name in sorted(set(label_map) - present):
+    for name in sorted(set(label_map) - present)[:_MOST_COMPARED]:
         for near in get_close_matches(column_name(name), unmapped, 1, 0.75):
-            log.warning(
-                "%s: no label '%s' to map; did you mean '%s'?", folder, name, unmapped[near]
-            )
+            log.warning("%s: no label %r to map; did you mean %r?", folder, name, unmapped[near])
     if label_map and present.isdisjoint(label_map):
         log.warning("%s: the label map matches none of this dataset's labels", folder)

@@ -13,7 +13,7 @@ from offline_train.recording import Interval
 from stream.core.errors import InputError
 from stream.core.skeleton import PARTS, Track
 from stream.sources.pose_file import PoseFile
-from stream.sources.pose_rows import is_person_number
+from stream.sources.pose_rows import MAX_TIME, is_person_number
 from stream.sources.table import Table, column_name, read_table
 
 _ROUNDING = 0.05  # seconds by which a label typed to one decimal may overshoot its recording
@@ -40,7 +40,7 @@ def read_labels(path: Path, listing: list[Entry]) -> dict[str, list[Label]] | No
     table.warn_of_misspelt(["parts", "person"])
     starts, ends = table.numbers(["start", "end"]).T
     for column, times in (("start", starts), ("end", ends)):
-        table.check(np.isfinite(times), column, "is no time; give one in seconds")
+        table.check(np.abs(times) < MAX_TIME, column, "is no time; give one in seconds")
     table.check(ends > starts, "end", "is not after the start; give the end time, not a duration")
     people = np.full(len(table.rows), np.nan)
     if "person" in table.columns:
@@ -48,10 +48,10 @@ def read_labels(path: Path, listing: list[Entry]) -> dict[str, list[Label]] | No
         right = np.isnan(people) | is_person_number(people)
         table.check(right, "person", "is no person; use the pose file's number for them")
 
-    names = table.text("label", required=True)
+    names, parts = table.text("label", required=True), _parts(table)
 
     def label(row: int) -> Label:
-        interval = Interval(names[row], float(starts[row]), float(ends[row]), _parts(table, row))
+        interval = Interval(names[row], float(starts[row]), float(ends[row]), parts[row])
         return Label(table, row, None if np.isnan(people[row]) else int(people[row]), interval)
 
     return {file: list(map(label, rows)) for file, rows in rows_by_file(table, listing).items()}
@@ -78,7 +78,7 @@ def labelled_tracks(poses: PoseFile, labels: list[Label]) -> list[tuple[Track, l
     # A tracker's unused slots are not people, unless the file shows nobody else.
     tracks = [track for track in poses.tracks if np.isfinite(track.joints).any()] or poses.tracks
     own: dict[int, list[Label]] = {track.person: [] for track in tracks}
-    people = ", ".join(map(str, own)) or "nobody"
+    people = ", ".join(map(str, list(own)[:20])) + ", ..." * (len(own) > 20) or "nobody"
     for label in labels:
         if (person := label.person) is None:
             if len(tracks) != 1:
@@ -105,9 +105,12 @@ def action_names(labels: dict[str, list[Label]] | None) -> set[str]:
     return {label.interval.label for own in (labels or {}).values() for label in own}
 
 
-def _parts(table: Table, row: int) -> tuple[str, ...]:
-    cell = table.cell(row, "parts") if "parts" in table.columns else ""
-    parts = {column_name(part) for part in re.split("[+,;]", cell)} - {""}
-    if not parts.issubset(PARTS):
-        raise table.error(row, "parts", f"has an unknown part; join any of {', '.join(PARTS)} by +")
-    return tuple(part for part in PARTS if part in parts)
+def _parts(table: Table) -> list[tuple[str, ...]]:
+    cells, known = table.text("parts"), {}
+    for cell in dict.fromkeys(cells):
+        parts = {column_name(part) for part in re.split("[+,;]", cell)} - {""}
+        if not parts.issubset(PARTS):
+            problem = f"has an unknown part; join any of {', '.join(PARTS)} by +"
+            raise table.error(cells.index(cell), "parts", problem)
+        known[cell] = tuple(part for part in PARTS if part in parts)
+    return [known[cell] for cell in cells]

@@ -12,6 +12,7 @@ import numpy as np
 
 from stream.core.errors import InputError
 from stream.sources.table import Table, column_name, read_table
+from stream.sources.text import quoted
 
 Side = Literal["train", "test"]
 PENDING = ".pending"  # after a file's name, marks a take that `record` is adding or removing
@@ -34,7 +35,7 @@ class Entry:
     def path(self) -> Path:
         folder = self.table.path.parent
         for name in (self.file, normalize("NFD", self.file)):  # accents as macOS stores them
-            if (folder / name).is_file():
+            if _exists(folder / name) and (folder / name).is_file():
                 return folder / name
         raise self.error(f"does not exist; give its path from {folder}")
 
@@ -73,9 +74,11 @@ def rows_by_file(table: Table, listing: list[Entry]) -> dict[str, list[int]]:
     rows: dict[str, list[int]] = {entry.file: [] for entry in listing}
     for row, file in enumerate(_files(table)):
         if file not in rows:
-            if os.path.lexists(table.path.parent / f"{file}{PENDING}"):
+            if _exists(table.path.parent / f"{file}{PENDING}"):
                 continue
-            cure = "".join(f", or write '{near}'" for near in get_close_matches(file, rows, 1))
+            cure = "".join(
+                f", or write {quoted(near)}" for near in get_close_matches(file, rows, 1)
+            )
             raise table.error(row, "file", f"is not in recordings.csv; list it there{cure}")
         rows[file].append(row)
     return rows
@@ -86,11 +89,15 @@ def _files(table: Table) -> list[str]:
 
     def canonical(cell: str) -> str:
         path = PureWindowsPath(cell)
-        if path.drive and not Path(cell).exists():  # the folder has left the machine it was made on
+        if path.drive and not _exists(cell):  # the folder has left the machine it was made on
             tails = ("/".join(path.parts[start:]) for start in range(1, len(path.parts)))
-            cell = next((tail for tail in tails if (table.path.parent / tail).exists()), cell)
+            cell = next((tail for tail in tails if _exists(table.path.parent / tail)), cell)
         return posixpath.normpath(cell.replace("\\", "/"))
 
     cells = table.text("file", required=True)
     files = {cell: canonical(cell) for cell in set(cells)}
     return [files[cell] for cell in cells]
+
+
+def _exists(path: Path) -> bool:
+    return os.path.lexists(path)  # Path's own raises if the name is too long

@@ -11,11 +11,13 @@ import numpy as np
 
 from offline_train.importing.documents import expecting
 from offline_train.importing.hints import Hints
-from offline_train.importing.sheets import Sheet, Span
+from offline_train.importing.sheets import Sheet, Span, check_span_count
 from stream.core.errors import InputError
+from stream.sources.pose_rows import MAX_TIME
 from stream.sources.table import Table, read_table
 
 _NO_SUBJECT = "No focal subject"
+_MODIFIERS = 20  # columns of them that tell events apart
 _NO_MEDIA = {"", "NA", "LIVE", "Not found"}
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ def read_boris(path: Path, hints: Hints) -> list[Sheet]:
     subjects = table.text("subject")
     files = _any_of(table, "media_file_name", "media_file_path", "media_file")
 
-    sheets = []
+    sheets, count = list[Sheet](), 0
     for rows in observations.values():
         tiers: dict[str, list[Span]] = {}
         for row in filter(spans.__contains__, rows):
@@ -40,7 +42,9 @@ def read_boris(path: Path, hints: Hints) -> list[Sheet]:
             file for file in dict.fromkeys(files[row] for row in rows) if file not in _NO_MEDIA
         ]
         with expecting(f"{path}, line {table.lines[rows[0]]}", "a BORIS export"):
-            sheets += _sheets(table, rows[0], named, tiers)
+            for sheet in _sheets(table, rows[0], named, tiers):
+                check_span_count(path, count := count + len(rows))  # each video sifts them all
+                sheets.append(sheet)
     return sheets
 
 
@@ -61,9 +65,9 @@ def _paired(table: Table) -> Iterator[tuple[int, Span]]:
         )
     times, labels = table.numbers(["time"])[:, 0].tolist(), table.text("behavior", required=True)
     kinds = [cell.upper() for cell in table.text(kind)]
-    known = np.isin(kinds, ["START", "STOP", "POINT", ""])
+    known = np.array([each in ("START", "STOP", "POINT", "") for each in kinds], bool)
     table.check(known, kind, "is none of START, STOP and POINT; correct it")
-    modifiers = [name for name in table.columns if name.startswith("modifier")]
+    modifiers = [name for name in table.columns if name.startswith("modifier")][:_MODIFIERS]
     keys = list(
         zip(*map(table.text, ["observation_id", "subject", "behavior", *modifiers]), strict=True)
     )
@@ -82,7 +86,9 @@ def _paired(table: Table) -> Iterator[tuple[int, Span]]:
         raise table.error(row, kind, "has no STOP; add one, or delete the row")
 
 
-def _sheets(table: Table, row: int, files: list[str], tiers: dict[str, list[Span]]) -> list[Sheet]:
+def _sheets(
+    table: Table, row: int, files: list[str], tiers: dict[str, list[Span]]
+) -> Iterator[Sheet]:
     """Videos that are queued in one player share the observation's clock, and are parted again."""
     name = next(iter(_facts(table, row, "observation_id")), table.path.stem)
     offset = sum(map(_seconds, _facts(table, row, "time_offset")))
@@ -91,19 +97,19 @@ def _sheets(table: Table, row: int, files: list[str], tiers: dict[str, list[Span
         if players := re.match(r"player #\d+:\s*([^|]*)", source, re.IGNORECASE):
             queue = players[1].split(";")
     if len(queue) <= 1:
-        return [Sheet(table.path, dict.fromkeys([*queue, name], -offset), tiers, "subject")]
+        yield Sheet(table.path, dict.fromkeys([*queue, name], -offset), tiers, "subject")
+        return
     stated = "".join(_facts(table, row, "media_duration")).partition("|")[0].split(";")
     if len(stated) != len(queue):
         log.warning("%s: times in %r run on through %d videos", table.path, name, len(queue))
-        return [Sheet(table.path, {name: -offset}, tiers, "subject", tuple(queue))]
+        yield Sheet(table.path, {name: -offset}, tiers, "subject", tuple(queue))
+        return
 
     starts = list(accumulate(map(_seconds, stated[:-1]), initial=offset))
     limits = [-np.inf, *starts[1:], np.inf]
-    sheets = []
     for file, start, low, high in zip(queue, starts, limits, limits[1:], strict=False):
         own = {subject: _within(spans, low, high) for subject, spans in tiers.items()}
-        sheets.append(Sheet(table.path, {file: -start}, own, "subject"))
-    return sheets
+        yield Sheet(table.path, {file: -start}, own, "subject")
 
 
 def _within(spans: list[Span], low: float, high: float) -> list[Span]:
@@ -125,4 +131,6 @@ def _any_of(table: Table, *columns: str) -> list[str]:
 
 
 def _seconds(cell: str) -> float:
-    return float(cell.replace(",", "."))
+    if not abs(seconds := float(cell.replace(",", "."))) < MAX_TIME:
+        raise ValueError(f"{cell} is no time")
+    return seconds

@@ -13,6 +13,7 @@ from offline_train.importing.sightings import gather, our_joints
 from stream.core.arrays import Doubles, Ints
 from stream.core.errors import InputError
 from stream.sources.pose_file import PoseFile
+from stream.sources.pose_rows import MAX_COORDINATE, MAX_TIME
 from stream.sources.table import Table, read_table
 
 # These match names in lower case, less all but letters and digits.
@@ -26,6 +27,8 @@ _UNITS = {
     **{unit: unit for unit in SECONDS},
     **{"sec": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "usec": "us"},
 }
+
+MAX_POSES = 1_000_000  # in a table; each takes a kilobyte, however short its row
 
 # A Kinect v2 row without a header, by its width: whether ticks come first, and cells to a joint.
 KINECT_ROWS = {101: (True, 4), 100: (False, 4), 76: (True, 3), 75: (False, 3)}
@@ -59,7 +62,7 @@ def read_kinect_v2(files: Sequence[Path], hints: Hints) -> PoseFile:
     timed, width = KINECT_ROWS[len(table.columns)]
     values = table.numbers(table.columns)
     if timed:
-        times = _checked(table, "1", values[:, 0] * SECONDS[hints.time_unit or "ticks"], None)
+        times = checked_times(table, "1", values[:, 0] * SECONDS[hints.time_unit or "ticks"], None)
     else:
         times = np.arange(len(values)) / hints.frame_rate(path)
     points = values[:, int(timed) :].reshape(len(values), KINECT_V2.count, width)
@@ -105,6 +108,12 @@ def _field(name: str) -> int:
     return "xyz".index(name) if name in ("x", "y", "z") else 3
 
 
+def _no_points(table: Table, layout: Layout, poses: int) -> Doubles:
+    if poses > MAX_POSES:
+        raise InputError(f"{table.path}: over the limit of {MAX_POSES:,} poses; split it")
+    return np.full((poses, layout.count, 4), np.nan)
+
+
 def _side_by_side(table: Table, layout: Layout) -> Doubles:
     """x, y, z and confidence (rows, count, 4), from a column for each."""
     joint = _joint_pattern(layout)
@@ -124,7 +133,7 @@ def _side_by_side(table: Table, layout: Layout) -> Doubles:
             other = places.setdefault((number, _field(match["field"])), column)
             if other != column:
                 raise InputError(f"{table.path}: columns {other} and {column} clash; delete one")
-    points = np.full((len(table.rows), layout.count, 4), np.nan)
+    points = _no_points(table, layout, len(table.rows))
     joints, fields = np.array(list(places), int).reshape(-1, 2).T
     points[:, joints, fields] = table.numbers(list(places.values()))
     return points
@@ -147,7 +156,7 @@ def _stacked(
     once[rows[np.unique(poses[rows] * layout.count + joints[rows], True)[1]]] = True
     table.check(once, column, "comes twice in one frame; tell people apart in a person column")
     fields = {_field(name): name for name in table.columns if re.fullmatch(_FIELD, squeezed(name))}
-    points = np.full((len(firsts), layout.count, 4), np.nan)
+    points = _no_points(table, layout, len(firsts))
     values = table.numbers(list(fields.values()))
     points[poses[rows, None], joints[rows, None], list(fields)] = values[rows]
     return firsts, points
@@ -169,10 +178,10 @@ def _times(
             clocks[name] = hints.time_unit or _UNITS.get(match["unit"], unstated)
     if frames and (hints.fps or not clocks):
         times = table.numbers([frames])[:, 0] / hints.frame_rate(table.path)
-        return _checked(table, frames, times, people)
+        return checked_times(table, frames, times, people)
     for name, unit in clocks.items():
         if unit:
-            return _checked(table, name, table.numbers([name])[:, 0] * SECONDS[unit], people)
+            return checked_times(table, name, table.numbers([name])[:, 0] * SECONDS[unit], people)
     if clocks:
         raise InputError(
             f"{table.path}, column {next(iter(clocks))}: has no unit; say it with --time-unit "
@@ -183,8 +192,10 @@ def _times(
     return np.arange(len(table.rows)) / hints.frame_rate(table.path)
 
 
-def _checked(table: Table, column: str, times: Doubles, people: Doubles | None) -> Doubles:
-    table.check(np.isfinite(times), column, "is no time or frame; fill it in or delete the row")
+def checked_times(table: Table, column: str, times: Doubles, people: Doubles | None) -> Doubles:
+    table.check(
+        np.abs(times) < MAX_TIME, column, "is no time or frame; fill it in or delete the row"
+    )
     forwards = np.diff(times, prepend=-np.inf) >= 0
     if people is not None:
         forwards[1:] |= np.diff(people) != 0
@@ -200,6 +211,7 @@ def _checked(table: Table, column: str, times: Doubles, people: Doubles | None) 
 
 def _is_centred_on_hips(points: Doubles) -> bool:
     """Whether these are MediaPipe's world landmarks, in metres."""
-    middles = np.abs(points[:, 23, :2] + points[:, 24, :2]).max(axis=1) / 2
+    hips = points[:, 23:25, :2].clip(-MAX_COORDINATE, MAX_COORDINATE)
+    middles = np.abs(hips.sum(axis=1)).max(axis=1) / 2
     middles = middles[(middles >= 0) & (points[:, 23, 0] != 0)]
     return bool(middles.size and np.median(middles) < 0.02)

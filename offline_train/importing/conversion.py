@@ -19,6 +19,8 @@ from offline_train.parallel import each
 from offline_train.progress import Progress, silent
 from stream.core.errors import InputError
 from stream.sources.pose_file import SUFFIXES, PoseFile
+from stream.sources.pose_order import odd_period
+from stream.sources.pose_rows import MAX_TIME
 from stream.sources.video_file import is_video, probe_video
 
 _CALENDAR = 1e8  # seconds from which a time is a date
@@ -107,11 +109,23 @@ def _spans(found: Pair, hints: Hints) -> list[Span]:
 def _poses(take: Take, hints: Hints) -> tuple[PoseFile, float]:
     """The poses, and the time on the file's own clock at which theirs is 0."""
     poses = take.format.read(take.files, hints)
+    _check_clock(take, poses)
     if hints.mirrored:
         poses = unmirrored(poses)
     if take.format.device_clock or poses.times[0] > _CALENDAR:
         return from_zero(poses), float(poses.times[0])
     return poses, 0.0
+
+
+def _check_clock(take: Take, poses: PoseFile) -> None:
+    """So that nothing is written which would be refused on reading."""
+    steps = np.concatenate([poses.times[:0], *(np.diff(track.times) for track in poses.tracks)])
+    if not np.abs(poses.times).max() < MAX_TIME:
+        raise InputError(f"{take}: its frame numbers are too large; count them from 0")
+    if (period := odd_period(poses.times, steps)) is not None:
+        raise InputError(
+            f"{take}: frames would be {period:.3g} s apart; give the right --fps or --time-unit"
+        )
 
 
 def _imported(

@@ -33,7 +33,9 @@ def read_elan(path: Path, hints: Hints) -> list[Sheet]:
             for slot in root.iter("TIME_SLOT")
             if "TIME_VALUE" in slot.attrib
         }
-        tiers = {tier.attrib["TIER_ID"]: tier for tier in root.iter("TIER")}
+        tiers = {tier.attrib["TIER_ID"]: tier for tier in root.findall("TIER")}
+        if len(tiers) < len(root.findall("TIER")):
+            raise InputError(f"{path}: two tiers have the same name; rename one")
         parents = {name: {tier.get("PARENT_REF")} & tiers.keys() for name, tier in tiers.items()}
         extents: dict[str, Extent] = {}
         for name in TopologicalSorter(parents).static_order():

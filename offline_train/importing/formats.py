@@ -70,7 +70,7 @@ ALPHAPOSE = PoseFormat(
 POSE_FILE = PoseFormat(
     "pose-file",
     _TABLE,
-    _has(r"\btime\b", r"(head|neck|torso|pelvis|(left|right).[a-z]+)[_. -]x\b"),
+    _has(r"\btime\b", r"(head|neck|torso|pelvis|(left|right).[a-z]{3,8})[_. -]x\b"),
     lambda files, _: read_pose_file(files[0]),
 )
 
@@ -107,7 +107,10 @@ FORMATS: tuple[Format, ...] = (
         device_clock=True,
     ),
     IntervalFormat(
-        "utkinect-labels", (".txt",), _has(r"^\s*s\d+_e\d+\s*$"), research_sets.read_utkinect_labels
+        "utkinect-labels",
+        (".txt",),
+        _has(r"^[ \t]*s\d+_e\d+[ \t]*$"),
+        research_sets.read_utkinect_labels,
     ),
     IntervalFormat("elan", (".eaf",), lambda _: True, read_elan),
     IntervalFormat("boris", _TABLE, _has(r"\bsubject\b", r"\bbehavior\b"), read_boris),
@@ -143,6 +146,8 @@ def recognise(path: Path) -> Format | None:
             text = file.read(_HEAD).decode("utf-8-sig", "replace").lower().replace("\r", "\n")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         return POSE_FILE  # whose reader explains
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
     if "\0" in text and not name.endswith(".eaf"):
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8")
     fitting = (known for known in FORMATS if name.endswith(known.suffixes))

@@ -69,6 +69,10 @@ def read_alphapose(files: Sequence[Path], hints: Hints) -> PoseFile:
     return _poses(path, _times(path, pictures, hints), rows, ALPHAPOSE_ORDERS, hints)
 
 
+def _is_number(person: object) -> bool:
+    return type(person) is int and 0 <= person < 2**53
+
+
 def _triples(values: Any) -> Doubles:
     return np.array(values, np.float64).reshape(-1, 3)
 
@@ -123,7 +127,7 @@ def _poses(
     points = np.array([row.keypoints for row in rows])
     joints = our_joints(path, points, points[..., 2], Layout(orders[count], count), hints)
     # With tracking off, these tools write a stand-in: -1, a list, or one number for everyone.
-    whose = {(row.picture, row.person) for row in rows if type(row.person) is int}
+    whose = {(row.picture, row.person) for row in rows if _is_number(row.person)}
     people = np.array([row.person for row in rows], float) if len(whose) == len(rows) else None
     seen = np.array([times[row.picture] for row in rows])
     return PoseFile(frames, gather(path, seen, joints, people).tracks)

@@ -1,15 +1,16 @@
 """Label Studio's JSON: a project's export, full or minimal, or one task or annotation."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from offline_train.importing.documents import expecting, read_json
 from offline_train.importing.hints import Hints
-from offline_train.importing.sheets import Sheet, Span
+from offline_train.importing.sheets import Sheet, Span, check_span_count
 from stream.core.errors import InputError
 from stream.sources.video_file import is_video
 
@@ -20,6 +21,7 @@ def read_label_studio(path: Path, hints: Hints) -> list[Sheet]:
     """A sheet for each task that somebody finished. Its tiers are the annotators."""
     document = read_json(path)
     sheets: dict[tuple[object, str], Sheet] = {}
+    attempts, count = Counter[object](), 0
     for number, item in enumerate(document if isinstance(document, list) else [document], 1):
         place = f"{path}, task {number}"
         with expecting(place, "a Label Studio task with intervals"):
@@ -27,17 +29,20 @@ def read_label_studio(path: Path, hints: Hints) -> list[Sheet]:
             data = task.get("data", task)
             media = _media(data) or f"{path.stem} task {task.get('id', number)}"
             key = task.get("id", number), media  # some exports repeat a task for each annotation
-            rate = partial(_frame_rate, path, item, data, hints)
+            rate = cache(partial(_frame_rate, path, item, data, hints))
             for annotator, values in _annotations(item):
                 sheet = sheets.setdefault(key, Sheet(path, {media: 0}, {}, "annotator"))
-                while annotator in sheet.tiers:  # a second attempt is no addition to the first
-                    annotator += "+"
-                sheet.tiers[annotator] = [
-                    Span(" ".join(label.split()), start, end, place)
-                    for value in values
-                    for label in value.get("timelinelabels") or value.get("labels") or [""]
-                    for start, end in _extents(value, rate)
-                ]
+                attempts[key, annotator] += 1  # a second is no addition to the first
+                attempt = attempts[key, annotator]
+                spans = sheet.tiers[annotator + (f"+{attempt}" if attempt > 1 else "")] = []
+                for value in values:
+                    labels = value.get("timelinelabels") or value.get("labels") or [""]
+                    extents = list(_extents(value, rate))
+                    check_span_count(path, count := count + len(labels) * len(extents))
+                    if extents and type(labels) is not list:
+                        raise TypeError("its labels are no list")
+                    for label in labels if extents else ():
+                        spans += [Span(" ".join(label.split()), *each, place) for each in extents]
     return list(sheets.values())
 
 

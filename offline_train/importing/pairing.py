@@ -1,8 +1,10 @@
 """Which intervals belong to which recording, and to whom in it."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -17,6 +19,8 @@ from stream.sources.pose_file import PoseFile
 
 _ROUNDING = 0.1  # seconds by which an interval is cut without a word
 
+_Index = dict[tuple[str, Path | None], list[Take]]  # by name: within each folder, and anywhere
+
 log = logging.getLogger(__name__)
 
 
@@ -27,13 +31,17 @@ class Pair(NamedTuple):
 
 def pair(takes: Sequence[Take], sheets: Sequence[Sheet]) -> dict[Take, Pair]:
     """By the name of the annotated video, or else of the file. One of each needs no names."""
-    named: dict[str, list[Take]] = {}
+    named: _Index = {}
     for take in takes:
-        named.setdefault(_key(take.name), []).append(take)
+        for folder in (None, *take.files[0].parents):
+            named.setdefault((_key(take.name), folder), []).append(take)
+    sheets_in = Counter(sheet.path for sheet in sheets)
     pairs: dict[Take, Pair] = {}
     unused = []
     for sheet in sheets:
-        if pieces := [take for name in sheet.pieces for take in named.get(_key(stem(name)), ())]:
+        if pieces := [
+            each for name in sheet.pieces for each in named.get((_key(stem(name)), None), ())
+        ]:
             raise InputError(
                 f"{sheet.path}: times run on through {listed(sheet.pieces)}, and nothing says "
                 f"when {pieces[0]} begins; export the events with BORIS 8 or later"
@@ -41,7 +49,7 @@ def pair(takes: Sequence[Take], sheets: Sequence[Sheet]) -> dict[Take, Pair]:
         found = {
             one: start for name, start in sheet.media.items() if (one := _one(named, name, sheet))
         }
-        if not found and sum(other.path == sheet.path for other in sheets) == 1:
+        if not found and sheets_in[sheet.path] == 1:
             alone = takes[0] if len(takes) == len(sheets) == 1 else None
             if one := alone or _one(named, sheet.path.name, sheet):
                 found = {one: sheet.offset()}
@@ -106,10 +114,10 @@ def _key(name: str) -> str:
     return normalize("NFC", name).casefold()
 
 
-def _one(named: dict[str, list[Take]], name: str, sheet: Sheet) -> Take | None:
+def _one(named: _Index, name: str, sheet: Sheet) -> Take | None:
     """Of several recordings with one name, it is the one that lies with the sheet."""
-    takes = named.get(_key(name)) or named.get(_key(stem(name)), [])
-    near = [take for take in takes if sheet.path.parent in take.files[0].parents]
+    key = _key(name) if (_key(name), None) in named else _key(stem(name))
+    takes, near = named.get((key, None), []), named.get((key, sheet.path.parent), [])
     if len(takes) > 1 and len(near) != 1:
         raise InputError(
             f"{sheet.path}: its intervals could be for any of {listed(takes)}; give only one, or "

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from offline_train.importing.columns import checked_times
 from offline_train.importing.headless import read_headless_table
 from offline_train.importing.hints import Hints
 from offline_train.importing.layouts import MSR_ACTION3D, UTKINECT
@@ -47,11 +48,10 @@ def read_msr_action3d(files: Sequence[Path], hints: Hints) -> PoseFile:
 def read_utkinect(files: Sequence[Path], hints: Hints) -> PoseFile:
     table = _table(files[0], UTKINECT_WIDTH)
     values = table.numbers(table.columns)
-    table.check(np.isfinite(values[:, 0]), "1", "is no frame number; copy the file again")
     joints = our_joints(
         table.path, values[:, 1:].reshape(len(values), -1, 3), None, UTKINECT, hints
     )
-    times = values[:, 0] / (hints.fps or _UTKINECT_FPS)
+    times = checked_times(table, "1", values[:, 0] / (hints.fps or _UTKINECT_FPS), None)
     return gather(table.path, times, joints, np.zeros(len(times)))
 
 

@@ -1,12 +1,19 @@
 """The intervals that an annotation tool has for one recording, and the choice among them."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from stream.core.errors import InputError
 from stream.core.skeleton import PARTS
+from stream.sources.pose_rows import MAX_TIME
+
+MAX_SPANS = 1_000_000  # in one file
+MAX_LABEL = 1000  # characters
+
+_CONTROL = re.compile("[\0-\x08\x0e-\x1b\x7f]")
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +70,15 @@ class Sheet:
                 "hold the actions with --tier NAME, once for each"
             )
         spans = [span for tier in chosen or self.tiers.values() for span in tier]
+        if not all(abs(offset) < MAX_TIME for offset in self.media.values()):
+            raise InputError(f"{self.path}: its time offset is no time; correct or delete it")
         for span in spans:
-            if not abs(span.start) < 1e12 or not span.start <= span.end < 1e12:
+            if len(span.label) > MAX_LABEL or _CONTROL.search(span.label):
+                raise InputError(
+                    f"{span.place}: {span.label[:40]!r} is no label; give up to {MAX_LABEL:,} "
+                    "printable characters"
+                )
+            if not -MAX_TIME < span.start <= span.end < MAX_TIME:
                 raise InputError(
                     f"{span.place}: {span.label!r} has no time, or ends before it starts; correct "
                     "or delete it"
@@ -94,7 +108,14 @@ class Sheet:
         return [replace(span, person=person, parts=parts) for span in self.tiers[name]]
 
 
+def check_span_count(path: Path, count: int) -> None:
+    """For a format in which a few words can stand for many intervals."""
+    if count > MAX_SPANS:
+        raise InputError(f"{path}: over the limit of {MAX_SPANS:,} intervals; export it in parts")
+
+
 def listed(names: Iterable[object]) -> str:
     """A few names for a message, with nothing in them that a terminal would obey."""
-    shown = [repr(str(name)[:200]) for name in names]
-    return ", ".join(shown[:12]) + (f" and {len(shown) - 12} more" if len(shown) > 12 else "")
+    names = list(names)
+    shown = ", ".join(repr(str(name)[:200]) for name in names[:12])
+    return shown + (f" and {len(names) - 12} more" if len(names) > 12 else "")

@@ -1,6 +1,5 @@
 """A whole live set-up: sources, models and outputs."""
 
-import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -8,6 +7,7 @@ from typing import ClassVar, Literal
 from stream.cli.options import MODEL
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
+from stream.core.toml_file import read_toml
 
 _PROBLEMS = {
     "unexpected_keyword_argument": "No such setting here, and general ones go above [[sources]]",
@@ -50,23 +50,21 @@ def read_setup(path: Path) -> Setup:
     """A TOML file with the fields of `Setup`. Its paths count from its own folder."""
     from pydantic import TypeAdapter, ValidationError
 
+    values = read_toml(path)
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
         if isinstance(sources := values.get("sources"), list):
             values["sources"] = [{"source": s} if isinstance(s, str) else s for s in sources]
         return _placed(TypeAdapter(Setup).validate_python(values), path.parent)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; give a TOML file") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"{path}: {error}; a set-up is TOML in UTF-8, with Windows paths in 'single quotes'"
-        ) from None
+    except RuntimeError:
+        raise InputError(f"{path}: a path begins with ~ and no user's name; write it out") from None
     except ValidationError as error:  # its own text would quote the value, password and all
         first = error.errors()[0]
         steps = (each for each in first["loc"] if each != "float")  # a branch of a union
         place = " ".join(str(each + 1 if isinstance(each, int) else each) for each in steps)
         problem = _PROBLEMS.get(first["type"], first["msg"])
-        raise InputError(f"{path}: {place}: {problem}; see configs/robot.toml") from None
+        raise InputError(
+            f"{path}: {repr(place)[1:-1]}: {problem}; see configs/robot.toml"
+        ) from None
 
 
 def _placed(setup: Setup, folder: Path) -> Setup:

@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,17 @@ from stream.core.errors import InputError
 from stream.core.files import replacing
 
 VERSION = 1
-MAX_BYTES = 1 << 30  # unpacked
+MAX_BYTES = 1 << 30
+MAX_HEADER = 1 << 22  # bytes
+MAX_ARRAYS = 1000
 _HEADER = "actionstream.json"
 _FIRST_NAME_AT = 30  # in any zip file
+# Plain numbers only. numpy's own reader evaluates this text, and trusts the size that it states.
+_NPY = re.compile(
+    rb"\x93NUMPY\x01\x00..\{'descr': '(?P<type>\|[biu]1|[<>][fiu][248])', 'fortran_order': False, "
+    rb"'shape': \((?P<shape>[\d, ]{0,99})\), \} *\n",
+    re.DOTALL,
+)
 
 
 class Stored(NamedTuple):
@@ -24,16 +32,18 @@ class Stored(NamedTuple):
     arrays: dict[str, NDArray[Any]]
 
     def array(
-        self, key: str, shape: tuple[int | None, ...], dtype: Any = np.float32
+        self, key: str, shape: tuple[int | None, ...], dtype: Any = np.float32, *, most: float = 1e9
     ) -> NDArray[Any]:
-        """An array that has this shape, in which None is any length, and only sane values."""
+        """An array of this shape, in which None is any length, with values under `most` in size."""
         value = self.arrays[key]
         fits = all(
             wanted in (None, length) for wanted, length in zip(shape, value.shape, strict=False)
         )
-        is_sane = ((value > -1e9) & (value < 1e9)).all()  # abs() overflows on the least integer
-        require(key, value.ndim == len(shape) and fits and is_sane)
-        return np.ascontiguousarray(value, dtype)
+        require(key, value.ndim == len(shape) and fits)
+        require(key, -most < float(value.min(initial=0)) and float(value.max(initial=0)) < most)
+        converted = np.ascontiguousarray(value, dtype)
+        require(key, converted.dtype.kind == "f" or (converted == value).all())
+        return converted
 
 
 def require(what: str, condition: Any) -> None:
@@ -71,18 +81,27 @@ def read_model_file(path: Path) -> Stored:
     try:
         if not _starts_as_model(path):
             raise InputError(f"{path}: not a model file; make one with `actionstream train`")
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(
+                f"{path}: over the limit of {MAX_BYTES >> 20:,} MiB; train a smaller one"
+            )
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path}: unpacks to over {MAX_BYTES >> 20} MB, the limit")
-            header = json.loads(archive.read(_HEADER))
+            head, *members = everything = archive.infolist()
+            # So nothing unpacks to more than the file's own size.
+            if any(member.compress_type != zipfile.ZIP_STORED for member in everything):
+                raise InputError(f"{path}: was zipped anew; use the file as `train` wrote it")
+            require("size", sum(member.compress_size for member in everything) < size)
+            require("header", head.compress_size <= MAX_HEADER and len(members) <= MAX_ARRAYS)
+            header = json.loads(archive.read(head))
+            require("version", type(header["version"]) is int)
             if header["version"] != VERSION:
                 raise InputError(
                     f"{path}: model format {header['version']}, but this release reads format "
                     f"{VERSION}; upgrade actionstream"
                 )
             arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
-                for name in archive.namelist()[1:]
+                member.filename.removesuffix(".npy"): _array(archive.read(member))
+                for member in members
             }
             return Stored(header, arrays)
     except InputError:
@@ -91,7 +110,7 @@ def read_model_file(path: Path) -> Stored:
         raise InputError(
             f"{path}: {error.strerror}; give a model file, or pose or video"
         ) from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, *MALFORMED) as error:
+    except (zipfile.BadZipFile, EOFError, *MALFORMED) as error:
         raise damaged(path, error) from error
 
 
@@ -100,8 +119,16 @@ MALFORMED = (ArithmeticError, LookupError, OSError, RuntimeError, TypeError, Val
 
 def damaged(path: Path, error: BaseException) -> InputError:
     return InputError(
-        f"{path}: the model file is cut off or damaged ({error}); copy or train it again"
+        f"{path}: the model file is cut off or damaged ({ascii(str(error))[1:-1][:100]}); copy or "
+        "train it again"
     )
+
+
+def _array(data: bytes) -> NDArray[Any]:
+    if not (start := _NPY.match(data)):
+        raise ValueError("an array of something other than numbers")
+    shape = [int(length) for length in start["shape"].replace(b",", b" ").split()]
+    return np.frombuffer(data, start["type"].decode(), offset=start.end()).reshape(shape).copy()
 
 
 def _starts_as_model(path: Path) -> bool:

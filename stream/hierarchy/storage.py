@@ -1,5 +1,7 @@
 """A pose model as a header and arrays. Kernels check no bounds, so unpacking checks every shape."""
 
+from functools import partial
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,10 @@ _PLAIN_FIELDS = (
     "actions", "activities", "dimensions", "rate", "phases", "delay", "window", "durations",
     "combinations", "provenance",
 )  # fmt: skip
+# Well past what settings allow. Loading takes the cube of the first, and a step needs the others.
+_MOST_POSELETS, _MOST_PHASES, _WIDEST = 512, 32, 2048
+# Projections are rotations. Far larger weights would overflow the scores, which rank the states.
+_LARGEST_AXIS, _LARGEST_WEIGHT = 100, 1e7
 
 
 def pack(model: PoseModel) -> Stored:
@@ -38,31 +44,34 @@ def pack(model: PoseModel) -> Stored:
 
 
 def unpack(name: str, stored: Stored) -> PoseModel:
-    (header, arrays), array = stored, stored.array
+    (header, arrays), array = stored, partial(stored.array, most=_LARGEST_WEIGHT)
     actions, activities = tuple(header["actions"]), tuple(header["activities"])
-    phases, rate, delay = int(header["phases"]), float(header["rate"]), int(header["delay"])
+    phases, rate, delay = index(header["phases"]), float(header["rate"]), index(header["delay"])
     durations, window = tuple(map(float, header["durations"])), float(header["window"])
     combinations = tuple(
         tuple(tuple(map(range(LIMBS).index, limbs)) for limbs in each)
         for each in header["combinations"]
     )
     require("kind", header["kind"] == "pose" and header["dimensions"] in (2, 3))
-    require("clock", 1 <= rate <= 120 and 0 <= delay <= rate and phases > 0)
-    require("labels", all(type(each) is str for each in (*actions, *filter(None, activities))))
-    require("actions", len(actions) == len(durations) == len(combinations))
+    require("clock", 1 <= rate <= 120 and 0 <= delay <= rate and 0 < phases <= _MOST_PHASES)
+    require("actions", 0 < len(actions) == len(durations) == len(combinations))
+    require("limbs", all(each and all(each) for each in combinations))
     require("durations", all(0 < seconds < 1e7 for seconds in (window, *durations)))
 
     count = arrays["actionlets"].shape[1]
     limb, action, phase = array("actionlets", (3, count), np.int32)
     _check_actionlets(limb, action, phase, phases, combinations)
+    # Any action may follow any other, so a short file could otherwise ask for a huge graph.
+    require("gamma", (np.bincount(limb[phase == 0]) ** 2).sum() <= arrays["gamma"].size)
     graph = Graph.connect(limb, action, phase, phases)
 
     flow_axes, features, projected = None, FEATURES, MOTION.stop
     if "flow_axes" in arrays:
-        flow_axes = array("flow_axes", (LIMBS, HOF_SIZE, None))
+        flow_axes = array("flow_axes", (LIMBS, HOF_SIZE, None), most=_LARGEST_AXIS)
         features = projected = FEATURES + flow_axes.shape[2]
     size, poselets = padded(arrays["projection"].shape[2] or 1), arrays["eta"].shape[1] or 1
     members, hidden = len(arrays["encode"]), padded(arrays["encode"].shape[3])
+    require("sizes", poselets <= _MOST_POSELETS and max(size, hidden, features) <= _WIDEST)
     layers = layer_shapes(features, hidden, padded(1 + len(actions) * phases))
     chains, remembered = padded(len(activities) + 1), len(actions) * (arrays["order"].shape[1] > 1)
     networks = map(array, Networks._fields, ((members, *each) for each in layers))
@@ -87,7 +96,7 @@ def unpack(name: str, stored: Stored) -> PoseModel:
         durations=durations,
         combinations=combinations,
         flow_axes=flow_axes,
-        projection=array("projection", (LIMBS, projected + 1, size)),
+        projection=array("projection", (LIMBS, projected + 1, size), most=_LARGEST_AXIS),
         networks=Networks._make(map(aligned, networks)),
         energy=Energy.of(graph, weights),
         calibration=Calibration(
@@ -106,7 +115,7 @@ def _examples(stored: Stored, size: int, actions: int) -> Examples:
     steps = stored.array("taught_steps", (LIMBS, size - 1, None))
     shown = stored.array("taught_actions", (LIMBS, steps.shape[2]), np.int32)
     spreads = stored.array("spreads", (actions + 1,))
-    require("examples", ((shown >= 0) & (shown <= actions)).all() and (spreads > 0).all())
+    require("examples", ((shown >= 0) & (shown <= actions)).all() and (spreads > 1e-9).all())
     return Examples(steps, shown, spreads)
 
 
@@ -122,5 +131,6 @@ def _check_actionlets(
     require("limbs", limb[idle].tolist() == [*range(LIMBS)] and (limb == idle.cumsum() - 1).all())
     require("phases", not phase[idle].any())
     require("phases", (phase[~idle].reshape(-1, phases) == np.arange(phases)).all())
+    require("phases", not np.diff([limb, action])[:, phase[1:] > 0].any())
     able = {(r, a) for a, each in enumerate(combinations, 1) for limbs in each for r in limbs}
     require("actions", able.issuperset(zip(limb[~idle], action[~idle], strict=True)))

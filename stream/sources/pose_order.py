@@ -129,10 +129,12 @@ class _Roll:
 
     def __init__(self, path: Path) -> None:
         self._path, self._is_timed = path, False
-        self._last = np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64)
+        self._lines = self._people = np.empty(0, np.int64)
+        self._times = np.empty(0)
 
     def check(self, rows: Rows) -> None:
-        lines, times, people = map(np.concatenate, zip(self._last, rows, strict=False))
+        lines, people = np.append(self._lines, rows.lines), np.append(self._people, rows.people)
+        times = np.append(self._times, rows.times)
         order = np.argsort(people, kind="stable")[np.count_nonzero(people == NOBODY) :]
         lines, times, people = lines[order], times[order], people[order]
         same, steps = people[1:] == people[:-1], times[1:] - times[:-1]
@@ -140,8 +142,8 @@ class _Roll:
             first = stalls[lines[stalls + 1].argmin()]
             _check_rising(self._path, lines[first : first + 2], times[first : first + 2])
         last = np.append(~same, True)[: len(people)]
-        self._last = lines[last], times[last], people[last]
-        check_count(self._path, len(self._last[0]))
+        self._lines, self._times, self._people = lines[last], times[last], people[last]
+        check_count(self._path, len(self._people))
 
         if not self._is_timed:
             frames = frame_times(self._path, rows.times)

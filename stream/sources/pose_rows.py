@@ -44,6 +44,19 @@ class Rows(NamedTuple):
         return Rows._make(each[which] for each in self)
 
 
+class Confidence:
+    """Scores from 0 to 1, tracking states or percentages, by the look of those seen so far."""
+
+    def __init__(self) -> None:
+        self._scores = self._high_scores = 0
+
+    def doubtful(self, scores: Floats | Doubles) -> Flags:
+        self._scores += int(np.count_nonzero(scores > 0))
+        self._high_scores += int(np.count_nonzero(scores > _TOP_SCORE))
+        full_scale = 100 if 10 * self._high_scores > self._scores else 1
+        return scores < MIN_CONFIDENCE * full_scale
+
+
 def joined(blocks: Sequence[Rows]) -> Rows:
     if len(blocks) == 1:
         return blocks[0]
@@ -88,7 +101,7 @@ class _Parser:
         self._keys = [name for name in ("time", "person") if name in table.columns]
         self.has_rows = self.has_joints = self.has_limb = self._has_axes = False
         self._numbered: bool | None = None if "person" in table.columns else False
-        self._scores = self._high_scores = 0
+        self._confidence = Confidence()
 
     def parse(self, table: Table) -> Rows:
         values = table.numbers([*self._keys, *self._names])
@@ -100,9 +113,9 @@ class _Parser:
             cells[self._places] = values[:, len(self._keys) :].T
         fields = cells.reshape(4, len(JOINTS), len(times))
         joints = fields[: self._axes_of(table, fields)]
-        seen = (np.abs(joints) < MAX_COORDINATE).all(axis=0) & ~self._doubtful(fields[3])
+        seen = (np.abs(joints) < MAX_COORDINATE).all(axis=0) & ~self._confidence.doubtful(fields[3])
         np.copyto(joints, np.nan, where=~seen)
-        if (zero := ~joints.any(axis=0)).any():
+        if (zero := np.asarray(~joints.any(axis=0))).any():
             seen &= ~_zero_markers(joints, zero)
             np.copyto(joints, np.nan, where=~seen)
 
@@ -123,12 +136,6 @@ class _Parser:
             problem = "is the first z, long after the first x; give z throughout, or none"
             raise table.error(row, f"{JOINTS[joint]}_z", problem)
         return self._axes
-
-    def _doubtful(self, confidence: Floats) -> Flags:
-        self._scores += int(np.count_nonzero(confidence > 0))
-        self._high_scores += int(np.count_nonzero(confidence > _TOP_SCORE))
-        full_scale = 100 if 10 * self._high_scores > self._scores else 1  # percentages
-        return confidence < MIN_CONFIDENCE * full_scale
 
     def _people(self, table: Table, numbers: Doubles, shown: Flags) -> Ints:
         """Whose each row is. A row without joints needs no person: it may be an empty frame."""

@@ -20,6 +20,8 @@ from stream.sources.text import quoted, read_blocks, read_lines, sample_lines
 
 __all__ = ["Table", "column_name", "read_sample", "read_table", "read_tables", "with_rows"]
 
+MAX_TEXT = 10_000  # characters in a name or a label
+
 _BULK = 4096  # rows parsed at once, so that one odd cell slows only its neighbours
 _UNQUOTED = "\x1f"  # the delimiter once quotes are gone
 _NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "none", "null"})
@@ -49,6 +51,9 @@ class Table:
         index = self.columns.index(column)
         rows = (row.split(self.delimiter, index + 1) for row in self.rows)
         cells = [normalize("NFC", row[index].strip()) if row[index:] else "" for row in rows]
+        if len(longest := max(cells, key=len, default="")) > MAX_TEXT:
+            problem = f"is over the limit of {MAX_TEXT:,} characters; shorten it"
+            raise self.error(cells.index(longest), column, problem)
         if required and "" in cells:
             raise self.error(cells.index(""), column, "needs a value; fill it in or delete the row")
         return cells

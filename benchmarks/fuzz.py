@@ -1,0 +1,238 @@
+"""Feeds spoilt files to every reader, and counts how they end.
+
+NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) uv run python -m benchmarks.fuzz TRIALS [READER...]
+
+A trial must end in a sound result, or in one InputError that names the file and a cure. Another
+exception, a Python warning or 10 s of work is a fault. The reader and the seed repeat a trial.
+"""
+
+import gzip
+import json
+import logging
+import signal
+import sys
+import tempfile
+import traceback
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from random import Random
+from unittest.mock import patch
+
+import numpy as np
+
+import stream
+from benchmarks import fuzz_samples as samples
+from benchmarks.fuzz_changes import spoil_arrays, spoil_text, spoil_value
+from benchmarks.fuzz_samples import ROOT, Files
+from offline_train import load_dataset, load_settings
+from offline_train.dataset.boxes import read_boxes
+from offline_train.dataset.label_map import read_label_map
+from offline_train.dataset.listing import read_listing
+from offline_train.importing import import_files
+from stream.cli.setup import read_setup
+from stream.core.errors import InputError
+from stream.core.model_file import Stored, read_model_file
+from stream.core.skeleton import Track
+from stream.online.annotation import annotate_tracks
+from stream.sources import pose_file, table, text
+from stream.sources.pose_file import PoseFile, open_pose_file, read_pose_file
+from stream.sources.video_file import VideoInfo
+
+
+class Trial:
+    """A folder of files of which one is spoilt, unless the seed is 0."""
+
+    def __init__(self, folder: Path, seed: int) -> None:
+        self.folder, self.rng, self.is_sound = folder, Random(seed), not seed
+
+    def write(self, files: Files, beside: Files | None = None) -> Path:
+        """Returns the spoilt file."""
+        name = self.rng.choice(list(files))
+        data = files[name] if self.is_sound else spoil_text(files[name], self.rng)
+        for each, content in ((beside or {}) | files | {name: data}).items():
+            (self.folder / each).write_bytes(content)
+        return self.folder / name
+
+
+def contents(frames) -> list:
+    return [(f.time, [(s.person, s.joints.tobytes()) for s in f.skeletons]) for f in frames]
+
+
+def try_pose_file(trial: Trial) -> None:
+    """What is read in bulk must be what is read cell by cell, and in blocks as a long file."""
+    path = trial.write(trial.rng.choice(samples.POSE_FILES))
+    if trial.rng.random() < 0.2:
+        data = gzip.compress(path.read_bytes(), mtime=0)
+        path = trial.write({"a.csv.gz": data}) if trial.rng.random() < 0.3 else path
+    whole = contents(read_pose_file(path).frames())
+    with patch.object(table, "_parse_in_bulk", side_effect=ValueError):
+        assert contents(again(read_pose_file, path).frames()) == whole
+    if b"person" in path.read_bytes()[:12]:  # a tracker's numbers depend on where it begins
+        with patch.object(text, "BLOCK", 1000), patch.object(pose_file, "LONG", 0):
+            assert contents(open_pose_file(path)()) == whole
+
+
+def try_dataset(trial: Trial) -> None:
+    trial.write(samples.DATASET, samples.DATASET_POSES)
+    for recording in load_dataset(trial.folder, "train"):
+        assert all(-1 < each.start < each.end < 4 for each in recording.intervals or ())
+
+
+def try_boxes(trial: Trial) -> None:
+    path = trial.write({"boxes.csv": samples.BOXES}, {"recordings.csv": b"file\na.mp4\n"})
+    boxes = read_boxes(path, read_listing(trial.folder, "train", "split"))
+    for tube in boxes.tubes({"a.mp4": VideoInfo(30, 320, 240, 1.0)})["a.mp4"]:
+        assert tube.frames.max() < 30 and ((tube.boxes >= 0) & (tube.boxes <= 320)).all()
+
+
+def try_label_map(trial: Trial) -> None:
+    path = trial.write({"map.csv": samples.LABEL_MAP}, samples.DATASET | samples.DATASET_POSES)
+    load_dataset(trial.folder, "train", label_map=read_label_map(path))
+
+
+def try_settings(trial: Trial) -> None:
+    load_settings(trial.write({"a.toml": (ROOT / "configs/default.toml").read_bytes()}))
+
+
+def try_setup(trial: Trial) -> None:
+    lines = (ROOT / "configs/robot.toml").read_bytes().splitlines(True)
+    settings = b"".join(line for line in lines if not line.startswith(b"#"))
+    read_setup(trial.write({"a.toml": b'record = "a"\n' + settings}))
+
+
+def try_poses(name: str, trial: Trial) -> None:
+    """Whatever is imported must be fit to read."""
+    choices, hints = samples.POSES[name]
+    trial.write(trial.rng.choice(choices))
+    import_files([trial.folder], trial.folder / "out.csv", hints)
+    again(read_pose_file, trial.folder / "out.csv")
+
+
+def try_intervals(name: str, trial: Trial) -> None:
+    choices, hints = samples.INTERVALS[name]
+    trial.write(trial.rng.choice(choices), {"a.csv": samples.pose_file()})
+    import_files([trial.folder], trial.folder / "out", hints)
+    if (trial.folder / "out/labels.csv").exists():
+        again(load_dataset, trial.folder / "out", "train")
+
+
+def try_container(trial: Trial) -> None:
+    """The zip's own records, or an array's header under a checksum that is made right."""
+    path, rng = trial.folder / "a.model", trial.rng
+    with zipfile.ZipFile(ROOT / "tests/format_1.model") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    if inner := rng.random() < 0.5 and not trial.is_sound:
+        name = rng.choice(list(members)[1:])
+        members[name] = spoil_text(members[name][:128], rng) + members[name][128:]
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data)
+    data = bytearray(path.read_bytes())
+    for _ in range(0 if inner or trial.is_sound else rng.randint(1, 3)):
+        data[rng.randint(-1100, 60)] = rng.choice((0, 1, 8, 255, rng.randrange(256)))
+    path.write_bytes(data)
+    stream.load_model(path)
+
+
+@cache
+def pose_model() -> Stored:
+    """With every optional array that needs no pictures."""
+    header, arrays = read_model_file(ROOT / "tests/format_1.model")
+    rng = np.random.default_rng(0)
+    examples = {
+        "taught_steps": rng.normal(size=(4, 47, 9)).astype(np.float32),
+        "taught_actions": rng.integers(5, size=(4, 9), dtype=np.int32),
+        "spreads": np.full(5, 9, np.float32),
+    }
+    return Stored(header, arrays | examples)
+
+
+def try_pose_model(trial: Trial) -> None:
+    """What loads is run, live and offline."""
+    (header, arrays), path = pose_model(), trial.folder / "a.model"
+    if not trial.is_sound and trial.rng.random() < 0.35:
+        header = spoil_value(header, trial.rng)
+    elif not trial.is_sound:
+        arrays = spoil_arrays(arrays, trial.rng)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("actionstream.json", json.dumps(header))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, np.ascontiguousarray(array))
+    model = stream.load_model(path)
+    track = Track(samples.TRACK.times[:120:2], samples.TRACK.joints[:120:2])
+    engine = stream.Engine(model, min_score=0.01)
+    events = [e for frame in PoseFile(track.times, (track,)).frames() for e in engine.push(frame)]
+    results = [*events, *engine.finish(), annotate_tracks([track], model, min_score=0.01)]
+    json.dumps([each.to_dict() for each in results], allow_nan=False, ensure_ascii=False).encode()
+    stream.info(model)
+
+
+READERS: dict[str, Callable[[Trial], None]] = {
+    "pose file": try_pose_file,
+    "dataset": try_dataset,
+    "boxes": try_boxes,
+    "label map": try_label_map,
+    "settings": try_settings,
+    "set-up": try_setup,
+    "model container": try_container,
+    "pose model": try_pose_model,
+    **{f"import {name}": partial(try_poses, name) for name in samples.POSES},
+    **{f"import {name}": partial(try_intervals, name) for name in samples.INTERVALS},
+}
+
+
+def again(read: Callable, *arguments):
+    """A second reading, which has no right to refuse."""
+    try:
+        return read(*arguments)
+    except InputError as error:
+        raise AssertionError(error) from error
+
+
+def is_read(reader: str, seed: int) -> bool:
+    """Whether the trial gave a result rather than a refusal. A fault is raised."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("error")
+        try:
+            READERS[reader](Trial(Path(folder), seed))
+        except InputError as error:
+            message = str(error)
+            assert folder in message or message.startswith("--tier"), message
+            assert "; " in message and message.isprintable() and len(message) < 3000, message
+            return False
+    return True
+
+
+def main(trials: int, readers: list[str]) -> int:
+    def give_up(*_: object) -> None:
+        raise SystemError("took over 10 s")
+
+    logging.disable()
+    signal.signal(signal.SIGVTALRM, give_up)
+    faults: dict[tuple, str] = {}
+    print("| reader | tried | read | refused | faults |\n|---|---|---|---|---|")
+    for reader in readers or READERS:
+        assert is_read(reader, 0), reader  # also compiles, which is not timed
+        ends = Counter[bool | None]()
+        for seed in range(1, trials + 1):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 10)
+            try:
+                ends[is_read(reader, seed)] += 1
+            except Exception as error:
+                ends[None] += 1
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                told = f"{reader}, seed {seed}, {place.filename}:{place.lineno}: {error!r:.300}"
+                faults.setdefault((reader, place.filename, place.lineno, type(error)), told)
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        print(f"| {reader} | {trials} | {ends[True]} | {ends[False]} | {ends[None]} |", flush=True)
+    print(*faults.values(), sep="\n")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))
