@@ -8,7 +8,6 @@ Parts are never given. The networks get 0.4 of their usual updates, to save time
 import sys
 import time
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ from threadpoolctl import threadpool_limits
 
 from offline_train import evaluate, load_dataset, load_settings, train
 from offline_train.pose.ensemble import fit_networks
-from offline_train.pose.folds import assign_folds
 from offline_train.pose.lessons import held_out_lessons
 from offline_train.pose.material import prepare
 from offline_train.pose.svm import SOLVERS, Problem
@@ -63,21 +61,19 @@ def race_solvers(dataset: Path) -> None:
     """The objective of the first convex problem, which falls as a solver converges."""
     settings, rng = load_settings(pose={"evidence": EFFORT}).pose, np.random.default_rng(0)
     material = prepare(load_dataset(dataset, "train"), settings, False, rng)
-    folds = assign_folds(material.takes, settings.evidence.networks)
-    networks = fit_networks(material, folds, settings.evidence, rng, silent(""))
+    networks = fit_networks(material, settings.evidence, rng, silent(""))
     model = count_model(material, networks, settings, rng)
-    with ThreadPoolExecutor(2) as pool:
-        lessons = held_out_lessons(model, material.takes, folds, rng)
-        problem = Problem(model, lessons, settings.svm, pool)
-        problem.relabel(problem.origin)
-        for name, solve in SOLVERS.items():
-            for passes in (0, 1, 3, 10, 20):
-                began = time.perf_counter()
-                u = solve(problem, problem.origin, passes, rng)
-                seconds = time.perf_counter() - began
-                slope, offset = problem.plane(u, np.arange(len(problem.lengths)))
-                objective = u @ u / 2 + slope @ u + offset
-                print(f"{name}, {passes} passes: {objective:.2f} in {seconds:.1f} s", flush=True)
+    lessons = held_out_lessons(model, material.takes, rng)
+    problem = Problem(model, lessons, settings.svm)
+    problem.relabel(problem.origin)
+    for name, solve in SOLVERS.items():
+        for passes in (0, 1, 3, 10, 20):
+            began = time.perf_counter()
+            u = solve(problem, problem.origin, passes, rng)
+            seconds = time.perf_counter() - began
+            slope, offset = problem.plane(u, np.arange(len(problem.lengths)))
+            objective = u @ u / 2 + slope @ u + offset
+            print(f"{name}, {passes} passes: {objective:.2f} in {seconds:.1f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,18 @@
 """Folds of the training data, so that each step has a network that never saw it."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from offline_train.pose.takes import Take
-from stream.core.arrays import Ints
 
 EVERY_FOLD = -1  # too rare to hold out
 
 
-def assign_folds(takes: Sequence[Take], folds: int) -> list[Ints]:
-    """For each step of each take, the fold that holds it out.
+def assign_folds(takes: Sequence[Take], folds: int) -> list[Take]:
+    """The takes, with the fold that holds each step out.
 
     Whole people are held out where the others still show every action; failing that whole
     recordings, and failing that single actions.
@@ -35,7 +34,7 @@ def assign_folds(takes: Sequence[Take], folds: int) -> list[Ints]:
     for (index, piece), home, shown in zip(pieces, fold, actions, strict=True):
         rare = any(homes[action] == 1 for action in shown)
         steps[index] += [EVERY_FOLD if rare else home] * len(piece)
-    return [np.array(each, np.int32) for each in steps]
+    return [replace(t, folds=np.array(s, np.int32)) for t, s in zip(takes, steps, strict=True)]
 
 
 def _balance(groups: Sequence[Hashable], actions: Sequence[set[int]], folds: int) -> list[int]:
@@ -53,11 +52,10 @@ def _balance(groups: Sequence[Hashable], actions: Sequence[set[int]], folds: int
     return [home[group] for group in groups]
 
 
-def select(takes: Sequence[Take], folds: Sequence[Ints], keep: Callable[[int], bool]) -> list[Take]:
-    """The unbroken stretches whose fold is to be kept."""
-    kept = []
-    for take, fold in zip(takes, folds, strict=True):
-        runs = [(wanted, len(list(run))) for wanted, run in groupby(fold.tolist(), keep)]
-        bounds = pairwise(np.cumsum([0, *(length for _, length in runs)]).tolist())
-        kept += [take.cut(*span) for (wanted, _), span in zip(runs, bounds, strict=True) if wanted]
-    return kept
+def pieces_by_fold(takes: Sequence[Take]) -> list[list[Take]]:
+    homes: dict[int, list[Take]] = {}
+    for piece in (piece for take in takes for piece in take.pieces()):
+        assert piece.folds is not None
+        if len(piece):
+            homes.setdefault(int(piece.folds[0]), []).append(piece)
+    return list(homes.values())

@@ -28,8 +28,12 @@ def is_posed(take: Take, step: int) -> bool:
 
 def keep_still(take: Take, clock: Clock, rng: Generator) -> Take:
     """The person of `take` stays as they begin or end it."""
-    poses = np.repeat(_resting_pose(take, rng)[None], clock.steps(rng.uniform(2, 5)), axis=0)
-    return with_implied_flow(replace(take, poses=poses, acts=(), activity=0), clock)
+    step = int(rng.choice([0, len(take) - 1]))
+    still = take.at(np.full(clock.steps(rng.uniform(2, 5)), step), ())
+    if is_posed(take, step):  # let the limbs hang instead
+        for root in range(LEFT_SHOULDER, JOINT_COUNT, 3):
+            _point(still.poses, root, np.tile(_DOWN, (1, 2, 1)))
+    return with_implied_flow(replace(still, activity=0), clock)
 
 
 def fidget(take: Take, clock: Clock, rng: Generator) -> Take:
@@ -45,15 +49,6 @@ def fidget(take: Take, clock: Clock, rng: Generator) -> Take:
         height = np.nan_to_num(np.fmax(*poses[0, [LEFT_HIP, LEFT_HIP + 3], 1]) - poses[0, :, 1])
         poses += np.maximum(height, 0)[:, None] * 0.3 * _wander(steps, clock, rng)[:, :1]
     return with_implied_flow(still, clock)
-
-
-def _resting_pose(take: Take, rng: Generator) -> Floats:
-    step = int(rng.choice([0, len(take) - 1]))
-    pose: Floats = take.poses[step].copy()
-    if is_posed(take, step):  # let the limbs hang instead
-        for root in range(LEFT_SHOULDER, JOINT_COUNT, 3):
-            _point(pose[None], root, np.tile(_DOWN, (1, 2, 1)))
-    return pose
 
 
 def _wander(steps: int, clock: Clock, rng: Generator) -> Doubles:

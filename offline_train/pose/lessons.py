@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from offline_train.pose.folds import EVERY_FOLD, select
+from offline_train.pose.folds import EVERY_FOLD, pieces_by_fold
 from offline_train.pose.idling import fidget, keep_still
 from offline_train.pose.montage import splice
 from offline_train.pose.takes import Clock, Take
 from offline_train.pose.variation import jitter
-from stream.core.arrays import Ints
 from stream.hierarchy.energy import Observations
 from stream.hierarchy.model import Observer, PoseModel
 
@@ -27,15 +26,13 @@ class Lesson:
 
 
 def held_out_lessons(
-    model: PoseModel, takes: Sequence[Take], folds: Sequence[Ints], rng: np.random.Generator
+    model: PoseModel, takes: Sequence[Take], rng: np.random.Generator
 ) -> list[Lesson]:
     """Every take, and also its actions in random order, and people who do none of them."""
-    lessons = [Lesson(t, _observe(model, t, f), True) for t, f in zip(takes, folds, strict=True)]
-    clock = Clock(model.rate, model.dimensions)
-    homes = np.unique(np.concatenate(folds)).tolist()
+    lessons = [Lesson(take, _observe(model, take), True) for take in takes]
+    clock, homes = Clock(model.rate, model.dimensions), pieces_by_fold(takes)
     for home in homes:
-        pieces = [piece for take in select(takes, folds, home.__eq__) for piece in take.pieces()]
-        pieces = [pieces[i] for i in rng.permutation(len(pieces))]
+        pieces = [home[i] for i in rng.permutation(len(home))]
         fitting = np.cumsum([len(piece) for piece in pieces]) <= _SPLICED_STEPS / len(homes)
         made = [
             splice(pieces[i : i + 4], clock, rng, pauses=0.8) for i in range(0, fitting.sum(), 4)
@@ -43,7 +40,7 @@ def held_out_lessons(
         for piece in pieces[: _IDLE_TAKES // len(homes)]:
             made += keep_still(piece, clock, rng), fidget(piece, clock, rng)
         for take in (jitter(each, clock, rng) for each in made):
-            lessons.append(Lesson(take, _observe(model, take, np.full(len(take), home)), False))
+            lessons.append(Lesson(take, _observe(model, take), False))
     return lessons
 
 
@@ -52,8 +49,9 @@ def thinned(lessons: Sequence[Lesson]) -> Sequence[Lesson]:
     return lessons[:: sum(len(each.take) for each in lessons) // _ENOUGH_STEPS + 1]
 
 
-def _observe(model: PoseModel, take: Take, folds: Ints) -> Observations:
-    observer = Observer(model)
+def _observe(model: PoseModel, take: Take) -> Observations:
+    observer, folds = Observer(model), take.folds
+    assert folds is not None
     features, visible = observer.describe(take.poses, take.flow)
     beliefs = np.empty((*visible.shape, model.networks.judge.shape[3]), np.float32)
     for fold in np.unique(folds).tolist():

@@ -8,6 +8,7 @@ import numpy as np
 
 from offline_train.pose.clustering import cluster, scree
 from offline_train.pose.flow import fit_flow_axes
+from offline_train.pose.folds import assign_folds
 from offline_train.pose.limbs import assign_limbs
 from offline_train.pose.mirror import mirror_actions
 from offline_train.pose.poselets import Codebook, fit_codebook
@@ -79,7 +80,7 @@ def prepare(
     if evidence.networks and evidence.mirror:
         twins = mirror_actions(takes, len(actions), clock)
     return Material(
-        takes=takes,
+        takes=assign_folds(takes, max(evidence.networks, 1)),
         actions=tuple(actions),
         activities=tuple(named) or (None,) * max(take.activity for take in takes),
         durations=tuple(each / clock.rate for each in steps),

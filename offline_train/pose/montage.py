@@ -47,31 +47,34 @@ def splice(
     """One stream of `takes` in turn. The person moves from each to the next within `glide`
     seconds, and keeps still on either side with the chance `pauses`."""
 
-    def pause(take: Take, poses: Floats, step: int) -> Floats:
+    def pause(take: Take, step: int) -> int:
         wanted = rng.random() < pauses and not is_posed(take, step)
-        return np.repeat(poses[step, None], wanted * clock.steps(rng.random()), axis=0)
+        return wanted * clock.steps(rng.random())
 
     blocks: list[Floats] = []
     acts: list[Act] = []
-    starts = []
+    starts, folds, length = [], [], 0
     for take in takes:
-        poses = take.poses
+        poses, gliding = take.poses, clock.steps(rng.uniform(0, glide)) - 1 if blocks else 0
+        before, after = gliding + pause(take, 0), pause(take, len(take) - 1)
+        steps = np.minimum(np.maximum(np.arange(-before, len(take) + after), 0), len(take) - 1)
         if blocks:
             last = blocks[-1][-1]
-            poses = _aligned(poses, last)
-            share = np.linspace(0, 1, clock.steps(rng.uniform(0, glide)) + 1, dtype=np.float32)
-            blocks.append(last + share[1:-1, None, None] * (poses[0] - last))
-        blocks.append(pause(take, poses, 0))
-        at = sum(map(len, blocks))
-        starts.append(at)
+            poses = _aligned(poses, last)[steps]
+            share = np.arange(1, gliding + 1)[:, None, None] / (gliding + 1)
+            poses[:gliding] = last + share * (poses[0] - last)
+        blocks.append(poses if blocks else poses[steps])
+        folds += [] if take.folds is None else [take.folds[steps]]
+        starts.append(at := length + before)
         acts += [replace(act, start=act.start + at, stop=act.stop + at) for act in take.acts]
-        blocks.append(np.concatenate([poses, pause(take, poses, len(poses) - 1)]))
+        length += len(steps)
     poses = np.concatenate(blocks)
     flow = None if takes[0].flow is None else implied_flow(poses, clock)
     if flow is not None:
         for take, start in zip(takes, starts, strict=True):
             flow[start : start + len(take)] = take.flow
-    return replace(takes[0], poses=poses, acts=tuple(acts), activity=0, flow=flow)
+    whole = replace(takes[0], poses=poses, acts=tuple(acts), activity=0, flow=flow)
+    return replace(whole, folds=np.concatenate(folds)) if folds else whole
 
 
 def _cut(take: Take, rng: Generator) -> list[Take]:

@@ -4,11 +4,12 @@ The weights are prior + scale * u, and the objective is |u|^2 / 2 + C * (slack f
 """
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from offline_train.parallel import each
 from offline_train.pose.lessons import Lesson
 from offline_train.pose.structure import add_violation, complete, examples_of, flatten, unflatten
 from offline_train.progress import Tick
@@ -32,29 +33,22 @@ def fit_svm(
     tick: Tick,
 ) -> PoseModel:
     """CCCP: infer the latent labels, solve the convex problem that they give, and repeat."""
-    with ThreadPoolExecutor(2) as pool:
-        problem = Problem(model, lessons, settings, pool)
-        u, solve = problem.origin, SOLVERS[settings.solver]
-        for _ in range(settings.rounds):
-            problem.relabel(u)
-            u = solve(problem, u, settings.passes, rng)
-            tick(1 / settings.rounds)
+    problem = Problem(model, lessons, settings)
+    u, solve = problem.origin, SOLVERS[settings.solver]
+    for _ in range(settings.rounds):
+        problem.relabel(u)
+        u = solve(problem, u, settings.passes, rng)
+        tick(1 / settings.rounds)
     return replace(model, energy=problem.energy(u))
 
 
 class Problem:
     """The convex problem of one CCCP round; `relabel` moves on to the next."""
 
-    def __init__(
-        self,
-        model: PoseModel,
-        lessons: Sequence[Lesson],
-        settings: SvmSettings,
-        pool: ThreadPoolExecutor,
-    ) -> None:
+    def __init__(self, model: PoseModel, lessons: Sequence[Lesson], settings: SvmSettings) -> None:
         self._prior = prior = model.energy
         self._examples = [example for lesson in lessons for example in examples_of(lesson, model)]
-        self._activities, self._cost, self._pool = len(model.activities), settings.cost, pool
+        self._activities, self._cost = len(model.activities), settings.cost
         self._losses = settings.activity_loss, settings.action_loss
         self._centre, self._scale = flatten(prior.weights), flatten(_scales(prior))
         self._truths: list[Ints] = []
@@ -66,8 +60,7 @@ class Problem:
         return Energy.of(self._prior.graph, weights)
 
     def relabel(self, u: Floats) -> None:
-        energy = self.energy(u)
-        self._truths = list(self._pool.map(lambda each: complete(energy, each), self._examples))
+        self._truths = list(each(partial(complete, self.energy(u)), self._examples))
 
     def plane(self, u: Floats, batch: Ints) -> tuple[Floats, float]:
         """The plane (g, b) that touches the batch's weighted slack at `u`: slack = g . u + b."""
@@ -82,7 +75,7 @@ class Problem:
                 for i in indices
             )
 
-        (left, left_loss), (right, right_loss) = self._pool.map(violate, np.array_split(batch, 2))
+        (left, left_loss), (right, right_loss) = each(violate, np.array_split(batch, 2))
         features, weight = left + right, self._cost / float(self.lengths[batch].sum())
         offset = left_loss + right_loss + float(features @ self._centre)
         return features * self._scale * np.float32(weight), offset * weight

@@ -37,6 +37,7 @@ class Take:
     recording: int = 0
     subject: str | None = None
     flow: Floats | None = None  # (T, 12, 4, 8), for a model that is to look at pictures
+    folds: Ints | None = None  # (T,): the fold that holds each step out, once they are assigned
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -47,8 +48,13 @@ class Take:
             for act in self.acts
             if act.start < stop and act.stop > start
         )
-        flow = None if self.flow is None else self.flow[start:stop]
-        return replace(self, poses=self.poses[start:stop], acts=acts, flow=flow)
+        return self.at(slice(start, stop), acts)
+
+    def at(self, steps: slice | Ints, acts: tuple[Act, ...]) -> "Take":
+        """The take that consists of those steps, and has those acts."""
+        flow = None if self.flow is None else self.flow[steps]
+        folds = None if self.folds is None else self.folds[steps]
+        return replace(self, poses=self.poses[steps], acts=acts, flow=flow, folds=folds)
 
     def seams(self) -> list[int]:
         """Both ends, and a step between each two actions at which no action is under way."""

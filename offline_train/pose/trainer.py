@@ -12,7 +12,6 @@ from offline_train.pose.activity_bar import set_activity_bar
 from offline_train.pose.calibration import calibrate, prior_calibration
 from offline_train.pose.ensemble import fit_networks
 from offline_train.pose.examples import keep_examples
-from offline_train.pose.folds import assign_folds
 from offline_train.pose.lessons import held_out_lessons
 from offline_train.pose.material import Material, prepare
 from offline_train.pose.prior import count_weights, descriptor_projection
@@ -38,12 +37,11 @@ def train_pose(
     recordings = flow_for_training(recordings, with_flow, progress)
     rng, tick = np.random.default_rng(seed), progress("Finding poselets and limbs")
     material = prepare(recordings, settings, ignore_parts, rng)
-    folds = assign_folds(material.takes, max(settings.evidence.networks, 1))
     tick(1)
-    networks = fit_networks(material, folds, settings.evidence, rng, progress("Learning evidence"))
+    networks = fit_networks(material, settings.evidence, rng, progress("Learning evidence"))
     tick = progress("Fitting the latent SVM")
     model = count_model(material, networks, settings, rng)
-    lessons = held_out_lessons(model, material.takes, folds, rng)
+    lessons = held_out_lessons(model, material.takes, rng)
     model = fit_svm(model, lessons, settings.svm, rng, tick)
     model = set_activity_bar(model, lessons)
     model, outcomes = calibrate(model, lessons, progress("Calibrating scores"))

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from offline_train.pose.flow import with_implied_flow
 from offline_train.pose.takes import Clock, Take
 from stream.hierarchy.body import JOINT_COUNT, LEFT_HIP, LEFT_SHOULDER, PELVIS, TORSO, torso_length
+from stream.hierarchy.descriptor import LIMBS
 
 _TEMPO, _RUBATO = 0.2, 0.12  # of log duration: over the whole take, and from beat to beat
 _BEAT = 0.7  # seconds
@@ -29,29 +30,31 @@ def retime(take: Take, clock: Clock, rng: Generator) -> Take:
     before = np.minimum(at.astype(int), len(take) - 1)
     after = np.minimum(before + 1, len(take) - 1)
     share = (at - before).astype(np.float32)[:, None, None]
-    poses, flow = take.poses[before] * (1 - share) + take.poses[after] * share, take.flow
-    if flow is not None:
-        pace = 1 / stretch[np.searchsorted(beats[1:-1], at, "right"), None, None, None]
-        flow = flow[np.where(at - before < 0.5, before, after)] * pace.astype(np.float32)
+    poses = take.poses[before] * (1 - share) + take.poses[after] * share
 
     def step(old: int) -> int:
         return round(np.interp(old, beats, moved))
 
     acts = tuple(replace(act, start=step(act.start), stop=step(act.stop)) for act in take.acts)
-    return replace(take, poses=poses, acts=acts, flow=flow)
+    take = take.at(np.where(at - before < 0.5, before, after), acts)
+    if take.flow is not None:
+        take.flow[:] /= stretch[np.searchsorted(beats[1:-1], at, "right"), None, None, None]
+    return replace(take, poses=poses)
 
 
 def reshape(take: Take, clock: Clock, rng: Generator) -> Take:
     """Another build, another habit of holding the limbs, and another camera angle."""
     poses, plane = take.poses.copy(), np.outer(clock.axes, clock.axes)
-    for root in range(LEFT_SHOULDER, JOINT_COUNT, 3):
-        reach = np.nan_to_num(poses[:, root + 1 : root + 3] - poses[:, root, None])
-        poses[:, root + 1 : root + 3] += reach @ (rng.normal(0, _LIMB_WARP, (3, 3)) * plane)
+    limbs = poses[:, LEFT_SHOULDER:].reshape(-1, LIMBS, 3, 3).transpose(1, 2, 0, 3)
+    reach = limbs[:, 1:] - limbs[:, :1]
+    reach[np.isnan(reach)] = 0
+    limbs[:, 1:] += reach @ (rng.normal(0, _LIMB_WARP, (LIMBS, 1, 3, 3)) * plane)
     shift = rng.normal(0, _JOINT_SHIFT * _size(take), (JOINT_COUNT, 3)) * clock.axes
     yaw = rng.normal(0, _YAW) if clock.dimensions == 3 else 0
     turn = [[np.cos(yaw), 0, np.sin(yaw)], [0, 1, 0], [-np.sin(yaw), 0, np.cos(yaw)]]
     view = (np.eye(3) + rng.normal(0, _VIEW_WARP, (3, 3)) * plane) @ turn
-    return replace(take, poses=((poses + shift) @ view).astype(np.float32))
+    seen = (poses + shift).reshape(-1, 3) @ view
+    return replace(take, poses=seen.reshape(poses.shape).astype(np.float32))
 
 
 def jitter(take: Take, clock: Clock, rng: Generator) -> Take:
