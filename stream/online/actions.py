@@ -66,7 +66,11 @@ class ActionReporter:
         events = self.advance(timeline, newest, newest, now)
         found = self._find(timeline, newest, in_view=newest + 1)
         self.candidates = [each._replace(over=True) for each in found]
-        return events + self._reconcile(now, cut)
+        events += self._reconcile(now, cut)
+        # A start that is cancelled in the same breath could only mislead.
+        void = {e.id for e in events if isinstance(e, End) and e.reason == "cancelled"}
+        void &= {e.id for e in events if isinstance(e, Start)}
+        return [e for e in events if not (isinstance(e, Start | End) and e.id in void)]
 
     @property
     def idle_steps(self) -> float:
