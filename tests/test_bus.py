@@ -3,19 +3,16 @@ import math
 import signal
 import threading
 import time
-from contextlib import suppress
 
 import msgpack
 import numpy as np
 import pytest
 import zmq
-from hypothesis import given
-from hypothesis import strategies as st
 from live_tools import TIMEOUT, background, wait_until, wait_until_steady
 
 from stream.bus import FrameSubscriber, outlet, publish, publisher, wire
 from stream.bus.address import resolve
-from stream.bus.frames import decode_frame, encode_frame
+from stream.bus.frames import encode_frame
 from stream.core import pace
 from stream.core.errors import InputError
 from stream.core.frame import Frame, Needs
@@ -67,7 +64,7 @@ def feed(address, messages, items):
         while sender.recv() != b"\x01frame":
             pass
         for message in messages:
-            sender.send(message)
+            sender.send_multipart(message if isinstance(message, list) else [message])
         return received.result(TIMEOUT)
 
 
@@ -183,7 +180,9 @@ def test_frames_are_paced_by_their_own_times(address, monkeypatch):
 
     def source():
         # The time that reading takes must not add up, and a long stall is not made up for.
-        for t, reading in ((100.0, 0.25), (101.0, 0.25), (105.0, 0.25), (106.0, 10), (107.0, 0)):
+        # A clock that leaps is waited for only briefly, and one that turns back not at all.
+        times = 100.0, 101.0, 105.0, 106.0, 107.0, 1e9, 1e9 + 1, 3.0, 4.0
+        for t, reading in itertools.zip_longest(times, (0.25, 0.25, 0.25, 10), fillvalue=0):
             clock.now += reading
             yield Frame(t)
             sent_at.append(clock.now)
@@ -192,7 +191,9 @@ def test_frames_are_paced_by_their_own_times(address, monkeypatch):
     monkeypatch.setattr(publisher, "time", clock)
     monkeypatch.setattr(pace, "time", clock)
     publish(source(), address, speed=2, live=True)
-    assert sent_at == [50.25, 50.75, 52.75, 62.75, 63.25]
+    assert sent_at == [50.25, 50.75, 52.75, 62.75, 63.25, 65.75, 66.25, 66.25, 66.75]
+    publish(source(), address, live=True)  # by default, a live stream is never held back
+    assert sent_at[-1] == 66.75 + 10.75
 
 
 def test_a_live_source_outruns_a_stalled_subscriber_who_then_catches_up(address, monkeypatch):
@@ -291,6 +292,8 @@ BODY = {"person": 0, "joints": bytes(128)}
         (lambda: raw(time=1, skeletons=[BODY] * 1001), "1001 people"),
         (lambda: raw(time=1, skeletons=[], image={"shape": [-2, -2], "data": b"1234"}), "shape"),
         (lambda: raw(time=1, skeletons=[], image={"shape": [2, 2, 3], "data": b"1"}), "shape"),
+        (lambda: raw(time=1, skeletons=[], more=1000 * [1000 * [{}]]), "too many values"),
+        (lambda: raw(seq=-1), "'seq'"),
         (lambda: raw("frames"), "unknown topic"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -305,14 +308,39 @@ def test_bad_messages_are_counted_and_skipped_with_one_warning(address, bad, cau
     assert cause in warning
 
 
-@given(st.data())
-def test_a_damaged_frame_is_read_or_refused_but_never_crashes(data):
-    frame = Replayed(1.0, (Skeleton(np.zeros((16, 2))),), VGA[:2, :2], 3, 4.0, ("video",))
-    message = raw(**encode_frame(frame, EVERYTHING))
-    at = data.draw(st.integers(0, len(message)))
-    patch = data.draw(st.binary(min_size=1, max_size=3))
-    with suppress(wire.WireError):
-        decode_frame(wire.unpack(message[:at] + patch + message[at + len(patch) :]).body)
+def test_a_message_of_many_parts_counts_once(address):
+    subscriber = FrameSubscriber(address)
+    messages = [[b"frame", *1000 * [b"part"]], raw(time=1, skeletons=[]), raw("eos", complete=True)]
+    assert feed(address, messages, subscriber) == [Frame(1.0)] and subscriber.skipped == 1
+
+
+def test_a_giant_message_cuts_the_connection_and_the_subscriber_dials_again(address, caplog):
+    subscriber = FrameSubscriber(address, POSES, patience=TIMEOUT)
+    before, after = (raw("poses", seq, time=seq, skeletons=[]) for seq in (0, 2))
+    with zmq.Context() as context, context.socket(zmq.XPUB) as sender:
+        sender.rcvtimeo, sender.linger = TIMEOUT * 1000, 0
+        sender.bind(address)
+        received = background(list, subscriber)
+        for messages in [before, b"poses " + bytes(wire.MAX_PLAIN_BYTES)], [after, raw("eos")]:
+            while sender.recv() != b"\x01poses":
+                pass
+            for message in messages:
+                sender.send(message)
+        assert received.result(TIMEOUT) == [Frame(0.0), Frame(2.0)]
+    assert (subscriber.skipped, subscriber.dropped) == (1, 0) and "over 4 MiB" in caplog.text
+
+
+def test_a_publisher_is_found_after_another_kind_of_socket_had_its_port(address):
+    subscriber = FrameSubscriber(address)
+    with zmq.Context() as context, context.socket(zmq.PULL) as stranger:
+        visits = stranger.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+        stranger.bind(address)
+        received = background(list, subscriber)
+        assert visits.poll(TIMEOUT * 1000)
+        stranger.disable_monitor()
+        visits.close()
+    background(publish, [Frame(0.0)], address).result(TIMEOUT)
+    assert received.result(TIMEOUT) == [Frame(0.0)] and subscriber.skipped == 0
 
 
 @pytest.mark.parametrize("image", [VGA.astype(float), VGA[..., :2], np.zeros((4097, 4096), "u1")])

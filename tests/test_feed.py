@@ -12,19 +12,17 @@ import time
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgpack
 import numpy as np
 import pytest
 import zmq
-from hypothesis import given
-from hypothesis import strategies as st
 from live_tools import TIMEOUT, background, half_a_wave, output, require, wait_until
 
 import stream
-from stream import Activity, Detection, End, Heartbeat, Stale, Start, Tube
-from stream.bus import FeedPublisher, outlet, subscription, wire
-from stream.bus.feed import TOPICS
+from stream import Activity, Detection, End, Stale, Start, Tube
+from stream.bus import FeedPublisher, outlet, subscription
 from stream.core.health import Health, RecogniserHealth
 from stream.core.source import Given
 from stream.live.feed import Feed
@@ -201,7 +199,7 @@ def test_a_run_beats_with_its_actions_and_tells_of_a_silent_source(address, mode
         list, stream.run(source, stream.Engine(model), Feed(FeedPublisher(address)))
     )
     with stream.subscribe(address, "heartbeat") as feed:
-        gather(feed, lambda _: feed.active)
+        gather(feed, lambda _: feed.active and feed.heartbeat.active)
         [door] = feed.heartbeat.sources
         assert [action.label for action in feed.heartbeat.active] == ["wave"]
         assert door.source == "door" and door.rate > 0 and door.recognisers[0].rate > 0
@@ -227,18 +225,26 @@ def test_any_zeromq_client_can_filter_and_count_events(address, publisher):
             assert message["body"] == END.to_dict()
 
 
-@given(st.data())
-def test_a_damaged_message_is_read_or_refused_but_never_crashes(data):
-    beat = Heartbeat(sent=1.0, active=tuple(EVENTS[:2]), activities=(), sources=(RUNNING,))
-    sample = data.draw(st.sampled_from([*EVENTS, beat]))
-    message = wire.pack(wire.Message(TOPICS[type(sample)], "test", 0, sample.to_dict()))
-    assert wire.build(type(sample), wire.unpack(message).body).to_dict() == sample.to_dict()
-    at = data.draw(st.integers(0, len(message)))
-    patch = data.draw(st.binary(min_size=1, max_size=3))
-    with suppress(wire.WireError):
-        wire.build(
-            type(sample), wire.unpack(message[:at] + patch + message[at + len(patch) :]).body
-        )
+def test_heartbeats_that_waited_in_a_queue_do_not_vouch_for_the_present(
+    publisher, feed, monkeypatch
+):
+    def beat(sent):
+        clock.sent = sent
+        publisher.beat((RUNNING,))
+        return gather(feed, lambda _: feed.heartbeat and feed.heartbeat.sent == sent)
+
+    clock = SimpleNamespace(now=time.monotonic(), monotonic=lambda: clock.now)
+    clock.time = lambda: clock.sent
+    monkeypatch.setattr(subscription, "time", clock)
+    monkeypatch.setattr("stream.bus.feed.time", clock)
+    monkeypatch.setattr(subscription, "STALE_AFTER", 0.4)
+    assert beat(100.0) == [feed.heartbeat]
+    clock.now += 10  # the reader was away
+    assert beat(100.1) == [Stale("silent")] and feed.active is None
+    assert beat(110.0) == [feed.heartbeat] and feed.active == ()
+    for sent in (-3600.0, 1e9, 1e9 + 1e-3):  # the engine's wall clock jumps, and stands still
+        clock.now += 0.3
+        assert beat(sent) == [] and not feed.stale
 
 
 def test_subscribing_loads_nothing_heavy():

@@ -1,7 +1,6 @@
 """Where publishers and subscribers meet."""
 
 import re
-import socket
 from contextlib import suppress
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -14,6 +13,7 @@ from stream.core.errors import InputError
 from stream.core.names import public_name
 
 _LOOPBACK = "127.0.0.1"
+ANY_PORT = f"tcp://{_LOOPBACK}:*"  # the system chooses one as the publisher binds
 
 
 class Address(NamedTuple):
@@ -46,15 +46,9 @@ def resolve(address: str | Address, key: str | Path | None = None) -> Address:
     )
 
 
-def free_address() -> str:
-    """A loopback address that nothing holds at the moment."""
-    with socket.create_server((_LOOPBACK, 0)) as probe:
-        return f"tcp://{_LOOPBACK}:{probe.getsockname()[1]}"
-
-
 def private_address(folder: str) -> Address:
     """An address that is closed to whoever cannot enter `folder` and was not handed it."""
     path = Path(folder, "bus")
     if zmq.has("ipc") and len(bytes(path)) < zmq.IPC_PATH_MAX_LEN:
         return Address(f"ipc://{path}")
-    return Address(free_address(), throwaway_key())  # on Windows; it costs 3 ms a picture
+    return Address(ANY_PORT, throwaway_key())  # on Windows; it costs 3 ms a picture

@@ -38,14 +38,19 @@ class Heartbeat:
 TOPICS = {kind: f"event.{kind.type}" for kind in get_args(Event)} | {Heartbeat: Heartbeat.type}
 
 
-class Underway(dict[tuple[str, int], Start | Tube]):
-    """The actions and tubes that have begun and not ended, by source and id."""
+def identity(event: Start | End | Tube | Detection) -> tuple[str, int, bool]:
+    """What a start shares with its end, and a tube with its detection."""
+    return event.source, event.id, isinstance(event, Start | End)
+
+
+class Underway(dict[tuple[str, int, bool], Start | Tube]):
+    """The actions and tubes that have begun and not ended, by `identity`."""
 
     def follow(self, event: Event) -> None:
         if isinstance(event, Start | Tube):
-            self[event.source, event.id] = event
+            self[identity(event)] = event
         elif isinstance(event, End | Detection):
-            self.pop((event.source, event.id), None)
+            self.pop(identity(event), None)
 
 
 class FeedPublisher:

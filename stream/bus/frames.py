@@ -8,11 +8,9 @@ import numpy as np
 from stream.bus.wire import WireError, field
 from stream.core.arrays import Bytes, Floats
 from stream.core.errors import InputError
-from stream.core.frame import MAX_PIXELS, Frame, Needs
+from stream.core.frame import MAX_PEOPLE, MAX_PIXELS, Frame, Needs
 from stream.core.skeleton import JOINTS, Skeleton
 from stream.core.source import Replayed
-
-MAX_PEOPLE = 1000
 
 GAP = "gap"
 TOPICS = {
@@ -20,6 +18,11 @@ TOPICS = {
     Needs(poses=False, pictures=True): "pictures",
     Needs(poses=True, pictures=True): "frame",
 }
+
+_NAMES = tuple[str, ...]
+_FLOAT = np.dtype("<f4")
+_FLAT = {len(JOINTS) * 2 * _FLOAT.itemsize: (len(JOINTS), 2)}  # shapes by their size in bytes
+_FLAT_OR_SOLID = _FLAT | {len(JOINTS) * 3 * _FLOAT.itemsize: (len(JOINTS), 3)}
 
 
 def encode_frame(frame: Frame, needs: Needs) -> dict[str, Any]:
@@ -52,7 +55,7 @@ def decode_frame(body: object) -> Frame:
     if len(people) > MAX_PEOPLE:
         raise WireError(f"has {len(people)} people, over the limit of {MAX_PEOPLE}")
     skeletons = tuple(map(_decode_skeleton, people))
-    if len({skeleton.person for skeleton in skeletons}) < len(skeletons):
+    if len(people) > 1 and len({skeleton.person for skeleton in skeletons}) < len(people):
         raise WireError("has two skeletons with the same 'person'")
     image = field(body, "image", dict, None)
     parts = (
@@ -62,30 +65,30 @@ def decode_frame(body: object) -> Frame:
         field(body, "number", int, None),
         field(body, "captured", float, None),
     )
-    missed_by = field(body, "missed_by", tuple[str, ...], ())
+    missed_by = field(body, "missed_by", _NAMES, ())
     return Replayed(*parts, missed_by) if missed_by else Frame(*parts)
 
 
 def _encode_skeleton(skeleton: Skeleton) -> dict[str, Any]:
-    record = {"person": skeleton.person, "joints": np.asarray(skeleton.joints, "<f4").tobytes()}
+    record = {"person": skeleton.person, "joints": np.asarray(skeleton.joints, _FLOAT).tobytes()}
     if skeleton.pixels is not None:
-        record["pixels"] = np.asarray(skeleton.pixels, "<f4").tobytes()
+        record["pixels"] = np.asarray(skeleton.pixels, _FLOAT).tobytes()
     return record
 
 
 def _decode_skeleton(record: object) -> Skeleton:
     joints, pixels = field(record, "joints", bytes), field(record, "pixels", bytes, None)
-    return Skeleton(
-        _decode_points(joints, "joints", (2, 3)),
+    return Skeleton.unchecked(
+        _decode_points(joints, "joints", _FLAT_OR_SOLID),
         field(record, "person", int),
-        None if pixels is None else _decode_points(pixels, "pixels", (2,)),
+        None if pixels is None else _decode_points(pixels, "pixels", _FLAT),
     )
 
 
-def _decode_points(data: bytes, name: str, axes: tuple[int, ...]) -> Floats:
-    if len(data) / (4 * len(JOINTS)) not in axes:
+def _decode_points(data: bytes, name: str, shapes: dict[int, tuple[int, int]]) -> Floats:
+    if not (shape := shapes.get(len(data))):
         raise WireError(f"has {len(data)} bytes of {name}, which fit no {len(JOINTS)} points")
-    return np.frombuffer(data, "<f4").reshape(len(JOINTS), -1)
+    return np.ndarray(shape, _FLOAT, data)
 
 
 def _decode_image(record: object) -> Bytes:

@@ -1,28 +1,24 @@
 """The receiving end of the bus: it connects, and accounts for every message."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from stream.bus import wire
 from stream.bus.address import Address
+from stream.bus.link import Link
 from stream.bus.sockets import has_input, introduce, open_socket
-from stream.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# After these, ZeroMQ does not try again.
-_REFUSALS: dict[int, str] = {
-    zmq.EVENT_HANDSHAKE_FAILED_AUTH: "the publisher does not allow this key; make one for it with "
-    "`actionstream keys`, and restart the publisher",
-    zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "only one end has a key, or the other is not a publisher; "
-    "check the port, and give both ends their keys",
-}
+_BURST = 64  # messages decoded in one go, which halves their cost by keeping the caches warm
+_NOBLOCK = zmq.NOBLOCK.value
 
 
 class Arrival(NamedTuple, Generic[T]):
@@ -34,7 +30,8 @@ class Arrival(NamedTuple, Generic[T]):
 class Inlet(Generic[T]):
     """A SUB socket for the end mark and `prefixes`, which holds up to `queue` messages.
 
-    `skipped` counts the messages that could not be read, and `lost` those that never came.
+    `skipped` counts the messages that could not be read, and `lost` those that never came. One
+    that is over `largest` bytes is never stored, and takes those queued behind it along.
     """
 
     def __init__(
@@ -44,6 +41,7 @@ class Inlet(Generic[T]):
         decode: Callable[[wire.Message], T],
         *,
         queue: int,
+        largest: int,
         name: str,
     ) -> None:
         self.lost = self.skipped = 0
@@ -51,52 +49,54 @@ class Inlet(Generic[T]):
         self._stream: str | None = None
         self._seq: dict[str, int] = {}
         self._unread = 0
-        self._connected = False
-        self.socket = open_socket(zmq.SUB)
+        self._ready: deque[Arrival[T]] = deque()
+        self._burst, self._largest = min(queue, _BURST), largest
+        self.socket = open_socket(zmq.SUB, largest=largest)
         self.socket.set(zmq.RCVHWM, queue)
         for prefix in (wire.END, *prefixes):
             self.socket.subscribe(prefix)
         if address.key:
             introduce(self.socket, address.key)
-        news = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | sum(_REFUSALS)
-        self._monitor = self.socket.get_monitor_socket(news)
-        try:
-            self.socket.connect(address.endpoint)
-        except zmq.ZMQError:
-            self.close()
-            raise InputError(f"{name}: name the publisher's host in the address") from None
+        self._link = Link(self.socket, address.endpoint, name, on_cut=self._skip_giant)
 
     def has_more(self) -> bool:
-        return has_input(self.socket)
+        return bool(self._ready) or has_input(self.socket)
 
     def receive(self) -> Arrival[T] | None:
         """The next message. None if it is unreadable, or if none comes within a tick."""
-        try:
-            message = wire.unpack(self.socket.recv())
-            content = None if message.topic == wire.END else self._decode(message)
-        except zmq.Again:
-            return None
-        except wire.WireError as error:
-            if not self.skipped:
-                log.warning("%s: skipped a message that %s", self._name, error)
-            self.skipped += 1
-            self._unread += 1
-            return None
-        return Arrival(message, content, self._follow(message))
+        if not self._ready:
+            with suppress(zmq.Again):
+                self._read(self.socket.recv())
+                for _ in range(self._burst - 1):
+                    self._read(self.socket.recv(_NOBLOCK))
+        return self._ready.popleft() if self._ready else None
 
     def is_connected(self) -> bool:
-        """Raises InputError if the publisher has turned us away."""
-        while has_input(self._monitor):
-            event = recv_monitor_message(self._monitor)["event"]
-            if event in _REFUSALS:
-                raise InputError(f"{self._name}: {_REFUSALS[event]}")
-            self._connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
-        return self._connected
+        """Call it whenever nothing comes. Raises InputError if the publisher turns us away."""
+        return self._link.is_up()
 
     def close(self) -> None:
-        if not self.socket.closed:
-            self.socket.disable_monitor()  # or ZeroMQ may wait for ever to report to it
-            self.socket.context.destroy(linger=0)
+        self._link.close()
+
+    def _read(self, data: bytes) -> None:
+        try:
+            message = wire.unpack(data)
+            content = None if message.topic == wire.END else self._decode(message)
+        except wire.WireError as error:
+            while self.socket.get(zmq.RCVMORE):
+                self.socket.recv(copy=False)
+            self._skip(str(error))
+        else:
+            self._ready.append(Arrival(message, content, self._follow(message)))
+
+    def _skip_giant(self) -> None:
+        self._skip(f"is over {self._largest >> 20} MiB or garbled, and cut the connection")
+
+    def _skip(self, cause: str) -> None:
+        if not self.skipped:
+            log.warning("%s: skipped a message that %s", self._name, cause)
+        self.skipped += 1
+        self._unread += 1
 
     def _follow(self, message: wire.Message) -> bool:
         """Count what was lost before `message`, and tell whether it begins another stream."""

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _PATIENCE = 5.0  # seconds of waiting for a subscriber before saying so
 _GRACE = 2.0  # seconds that the end mark may take, unless delivery is promised
+_LARGEST_NOTICE = 1024  # bytes: subscribers send only handshakes and topics
 
 
 class Outlet:
@@ -36,7 +37,7 @@ class Outlet:
         self._stream = os.urandom(8).hex()
         self._sent: Counter[str] = Counter()
         self._prefixes: set[bytes] = set()
-        self._socket = open_socket(zmq.XPUB)
+        self._socket = open_socket(zmq.XPUB, largest=_LARGEST_NOTICE)
         self._socket.set(zmq.SNDHWM, queue)
         self._socket.set(zmq.XPUB_NODROP, lossless)
         self._guard = guard(self._socket, key) if key else None
@@ -48,6 +49,7 @@ class Outlet:
                 f"cannot publish on {self._address}: {zmq.strerror(error.errno or 0)}; choose "
                 "another port, on an IP address of this machine or on * for all of them"
             ) from None
+        self.endpoint = self._socket.get_string(zmq.LAST_ENDPOINT)  # with any * for a port resolved
 
     def wanted(self, topics: Iterable[str]) -> list[str]:
         """Those of `topics` that have a subscriber."""

@@ -28,15 +28,18 @@ _OPTIONS = {
     zmq.TCP_KEEPALIVE_INTVL: 1,
     zmq.TCP_KEEPALIVE_CNT: 2,
     zmq.CONNECT_TIMEOUT: 1000,
-    # No MAXMSGSIZE: it cuts the connection for good, without a word.
 }
 
 Socket = zmq.Socket[bytes]
 
 
-def open_socket(kind: int) -> Socket:
-    """A socket in a context of its own. Destroying that frees its port and its threads."""
+def open_socket(kind: int, *, largest: int) -> Socket:
+    """A socket in a context of its own. Destroying that frees its port and its threads.
+
+    A peer that announces a message over `largest` bytes is cut off before any of it is stored.
+    """
     socket = zmq.Context().socket(kind)
+    socket.set(zmq.MAXMSGSIZE, largest)
     for option, value in _OPTIONS.items():
         socket.set(option, value)
     return socket

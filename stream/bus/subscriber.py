@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 SILENCE = 1.0  # seconds without a frame that make a gap in a live stream
 
-_PICTURE_QUEUE, _POSE_QUEUE = 4, 256  # messages
+# Messages queued, and the size of each. A picture that is only a little too large costs no other.
+_WITH_PICTURES, _POSES_ALONE = (4, 64 << 20), (256, wire.MAX_PLAIN_BYTES)
 _MAX_DRAIN = 1000  # so that a source faster than we can read still gets frames through
 
 
@@ -43,8 +44,10 @@ class FrameSubscriber(Source):
 
     def flow(self) -> Flow:
         topic = TOPICS[Needs(self.needs.poses or not self.needs.pictures, self.needs.pictures)]
-        queue = _PICTURE_QUEUE if self.needs.pictures else _POSE_QUEUE
-        inlet = Inlet(self._address, (GAP, topic), _decode, queue=queue, name=self.name)
+        queue, largest = _WITH_PICTURES if self.needs.pictures else _POSES_ALONE
+        inlet = Inlet(
+            self._address, (GAP, topic), _decode, queue=queue, largest=largest, name=self.name
+        )
         with closing(inlet):
             held = None  # a live frame, while we look whether a newer one is waiting
             for item in self._arrivals(inlet):

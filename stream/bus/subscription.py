@@ -9,14 +9,16 @@ from typing import Any, ClassVar, Literal, Self
 
 from stream.bus import wire
 from stream.bus.address import resolve
-from stream.bus.feed import QUEUE, TOPICS, Heartbeat, Underway
+from stream.bus.feed import QUEUE, TOPICS, Heartbeat, Underway, identity
 from stream.bus.inlet import Arrival, Inlet
 from stream.core.errors import InputError
 from stream.core.events import End, Event, Start, Tube
+from stream.core.source import TICK
 
 STALE_AFTER = 0.4  # seconds without a heartbeat, which is four of them
 
 _WAIT_MS = 50
+_DRIFT = 1.02  # more than two clocks can differ in rate
 _MAX_UNREAD = 10_000
 _KINDS = {topic: kind for kind, topic in TOPICS.items()}
 
@@ -55,11 +57,12 @@ class Subscription:
     def __init__(self, address: str, topics: Iterable[str], key: str | Path | None) -> None:
         self._kinds = {kind for topic in topics for kind in _kinds_of(topic)}
         prefixes = "event.", TOPICS[Heartbeat]  # all of it, to keep `active` right
-        self._inlet = Inlet(resolve(address, key), prefixes, _decode, queue=QUEUE, name=address)
+        where, largest = resolve(address, key), wire.MAX_PLAIN_BYTES
+        self._inlet = Inlet(where, prefixes, _decode, queue=QUEUE, largest=largest, name=address)
         self.heartbeat: Heartbeat | None = None  # the newest
         self._active = Underway()
         self._unread: deque[Message] = deque()
-        self._heard = time.monotonic()
+        self._heard = self._read_at = time.monotonic()  # when the newest heartbeat came; was read
         self._trusted = False
         self._cause: Cause | None = None  # of the last `Stale`, while it holds
 
@@ -135,14 +138,17 @@ class Subscription:
             self.close()
         elif isinstance(content, Heartbeat):
             self._take_heartbeat(content)
-        else:
-            if isinstance(content, End) and (content.source, content.id) not in self._active:
+        elif not (isinstance(content, Start) and identity(content) in self._active):
+            if isinstance(content, End) and identity(content) not in self._active:
                 self._deliver(Start(**{f.name: getattr(content, f.name) for f in fields(Start)}))
             self._deliver(content)
 
     def _take_heartbeat(self, beat: Heartbeat) -> None:
         self._settle(beat.active)
-        self.heartbeat, self._heard = beat, time.monotonic()
+        self._date(beat)
+        self.heartbeat = beat
+        if self._read_at - self._heard > STALE_AFTER:
+            return
         states = {source.state for source in beat.sources}
         is_sound = states - {"ended"} == {"running"}
         if not is_sound:
@@ -154,9 +160,20 @@ class Subscription:
         if is_sound:
             self._trusted, self._cause = True, None
 
+    def _date(self, beat: Heartbeat) -> None:
+        """One that waited in a queue is as old as its distance from the one before makes it.
+
+        Heartbeats that are read one by one have not waited, whatever the publisher's clock says.
+        """
+        now = time.monotonic()
+        step = beat.sent - self.heartbeat.sent if self.heartbeat else -1
+        is_prompt = step < 0 or TICK / 2 < now - self._read_at < STALE_AFTER
+        self._heard = now if is_prompt else min(now, self._heard + _DRIFT * step)
+        self._read_at = now
+
     def _settle(self, active: tuple[Start | Tube, ...]) -> None:
         """Make up for lost messages, given what is truly under way."""
-        truth = {(event.source, event.id): event for event in active}
+        truth = {identity(event): event for event in active}
         for key in [key for key in self._active if key not in truth]:
             if isinstance(begun := self._active.pop(key), Start):
                 self._deliver(End(**asdict(begun), end=begun.time, reason="feed_lost"))

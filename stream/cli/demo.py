@@ -35,13 +35,15 @@ def demo(as_json: Json = False, port: Port = 0) -> None:
 
 def perform_on_bus(speed: float | None, encore: Callable[[], bool] = lambda: False) -> str:
     """Start publishing the performer's show, and return the address."""
-    from stream.bus.address import free_address
+    from stream.bus.address import ANY_PORT, Address
+    from stream.bus.publisher import FramePublisher
+    from stream.core.pace import Pace
     from stream.core.source import Given, Mark
     from stream.sources.performer import SHOW, perform
     from stream.sources.pose_file import PoseFile
 
     track = perform(SHOW, seed=0, turn=0.5)  # at an angle, so that a viewer sees the blows
-    show, address = PoseFile(track.times, (track,)), free_address()
+    show = PoseFile(track.times, (track,))
 
     def shows() -> Iterator["stream.Frame | Mark"]:
         yield from show.frames()
@@ -49,5 +51,6 @@ def perform_on_bus(speed: float | None, encore: Callable[[], bool] = lambda: Fal
             yield Mark.GAP
             yield from show.frames()
 
-    Thread(target=lambda: stream.publish(Given(shows()), address, speed=speed), daemon=True).start()
-    return address
+    publisher = FramePublisher(Address(ANY_PORT), live=False)
+    Thread(target=publisher.serve, args=(Given(shows()), Pace(speed)), daemon=True).start()
+    return publisher.endpoint

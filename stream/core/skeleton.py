@@ -55,19 +55,25 @@ class Skeleton:
             object.__setattr__(self, "pixels", pixels)
 
     @classmethod
+    def unchecked(
+        cls, joints: NDArray[np.float32], person: int, pixels: NDArray[np.float32] | None
+    ) -> "Skeleton":
+        """With no copy, for arrays that are known to be read-only and of the right form."""
+        skeleton = object.__new__(cls)
+        object.__setattr__(skeleton, "joints", joints)
+        object.__setattr__(skeleton, "person", person)
+        object.__setattr__(skeleton, "pixels", pixels)
+        return skeleton
+
+    @classmethod
     def many(cls, joints: NDArray[np.float32], people: Iterable[int]) -> Iterator["Skeleton"]:
         """One for each pose of `joints` (N, 16, 2 or 3), with one copy and one check for all."""
         joints = np.array(joints, dtype=np.float32, order="C")
         joints.flags.writeable = False
         if len(joints):
             cls(joints[0])
-        set_joints, set_person, set_pixels = (vars(cls)[name].__set__ for name in cls.__slots__)
         for pose, person in zip(joints, people, strict=False):
-            skeleton = object.__new__(cls)
-            set_joints(skeleton, pose)
-            set_person(skeleton, person)
-            set_pixels(skeleton, None)
-            yield skeleton
+            yield cls.unchecked(pose, person, None)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

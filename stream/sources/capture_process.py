@@ -1,27 +1,31 @@
 """A camera in a process of its own, so that neither its driver nor its poses stall the engine.
 
 The parent writes the job to the child's stdin, and the child ends when that pipe does, however
-the parent died. The child answers in lines of JSON: null once it has a picture, or its error.
+the parent died. The child answers in lines of JSON: its endpoint once it has a picture, or its
+error.
 """
 
 import json
 import logging
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from contextlib import closing, suppress
-from typing import Any, TextIO
+from contextlib import ExitStack, closing, suppress
+from typing import Any
 
-from stream.bus import FrameSubscriber, publish
+from stream.bus import FrameSubscriber
 from stream.bus.address import Address, private_address
 from stream.bus.keys import Key
+from stream.bus.publisher import FramePublisher
 from stream.core.errors import InputError
 from stream.core.frame import Needs
 from stream.core.names import public_name
+from stream.core.pace import Pace
 from stream.core.source import EVERYTHING, Flow, Mark
 from stream.sources.local import Camera
 
@@ -38,19 +42,17 @@ class CameraProcess(FrameSubscriber):
 
     def __init__(self, source: str, needs: Needs = EVERYTHING, *, mirrored: bool = False) -> None:
         self._folder = tempfile.mkdtemp(prefix="actionstream-")  # which only this user may enter
-        address = private_address(self._folder)
-        super().__init__(address, needs, patience=float("inf"))
+        super().__init__(private_address(self._folder), needs, patience=float("inf"))
         self.name = public_name(source)
-        self._job = {
-            "source": source, "mirrored": mirrored, "address": address, "folder": self._folder,
-        }  # fmt: skip
-        self._start(patient=False)
-        try:
-            if (answer := self._answers.readline()).strip() != "null":
+        self._job = {"source": source, "mirrored": mirrored, "folder": self._folder}
+        with ExitStack() as undo:
+            undo.callback(shutil.rmtree, self._folder, ignore_errors=True)
+            self._start(patient=False)
+            undo.callback(self._stop)
+            if "endpoint" not in json.loads((answer := self._answers.readline()) or "{}"):
                 raise self._failure(answer)
-        except BaseException:
-            self.close()
-            raise
+            self._address = self._address._replace(**json.loads(answer))
+            undo.pop_all()
 
     def flow(self) -> Flow:
         has_worked = False
@@ -82,7 +84,7 @@ class CameraProcess(FrameSubscriber):
         assert self._child.stdin and self._child.stdout
         self._lifeline, self._answers = self._child.stdin, self._child.stdout
         # Any user can read a command line, and the source may hold a password.
-        print(json.dumps(self._job | {"patient": patient}), file=self._lifeline, flush=True)
+        _tell(self._lifeline.fileno(), self._job | {"address": self._address, "patient": patient})
 
     def _stop(self) -> None:
         self._lifeline.close()
@@ -94,7 +96,7 @@ class CameraProcess(FrameSubscriber):
 
     def _failure(self, answer: str) -> InputError:
         if answer:
-            return InputError(json.loads(answer))
+            return InputError(json.loads(answer)["error"])
         return InputError(
             f"{self.name}: its process died with status {self._child.wait()} before it gave a "
             "frame; check the camera and its driver with `actionstream doctor`"
@@ -102,21 +104,24 @@ class CameraProcess(FrameSubscriber):
 
 
 class _Child(Camera):
-    def __init__(self, job: dict[str, Any], answers: TextIO) -> None:
+    def __init__(self, job: dict[str, Any], answers: int) -> None:
         super().__init__(job["source"], mirrored=job["mirrored"])
         self._job, self._answers = job, answers
         self._has_worked = self._orphaned = False
+        self._endpoint = ""
 
     def serve(self) -> int:
         threading.Thread(target=self._outlive_nobody, daemon=True).start()
         endpoint, key = self._job["address"]
         while not self._orphaned:
             try:
-                publish(self, Address(endpoint, key and Key(*key)))
+                publisher = FramePublisher(Address(endpoint, key and Key(*key)), live=True)
+                self._endpoint = publisher.endpoint
+                publisher.serve(self, Pace(None))
                 break
             except InputError as error:
                 if self._has_worked or not self._job["patient"]:
-                    self._answer(str(error))
+                    _tell(self._answers, {"error": str(error)})
                     return 1
                 time.sleep(_RETRY_EVERY)
         return 0
@@ -127,13 +132,9 @@ class _Child(Camera):
                 if self._orphaned:
                     return
                 if not (self._has_worked or self._job["patient"]):
-                    self._answer(None)
+                    _tell(self._answers, {"endpoint": self._endpoint})
                 self._has_worked = True
                 yield item
-
-    def _answer(self, message: str | None) -> None:
-        with suppress(BrokenPipeError):
-            print(json.dumps(message), file=self._answers, flush=True)
 
     def _outlive_nobody(self) -> None:
         os.read(0, 1)
@@ -143,9 +144,16 @@ class _Child(Camera):
         os._exit(0)
 
 
+def _tell(pipe: int, record: dict[str, Any]) -> None:
+    """Unbuffered, so that a reader who has died leaves nothing to fail again on closing."""
+    with suppress(OSError):
+        os.write(pipe, f"{json.dumps(record)}\n".encode())
+
+
 def _main() -> int:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, Ctrl-C comes here too
     logging.basicConfig(format="warning: %(message)s")
-    answers = os.fdopen(os.dup(1), "w")
+    answers = os.dup(1)
     os.dup2(2, 1)  # whatever a driver prints is no answer
     job = sys.stdin.readline()
     return _Child(json.loads(job), answers).serve() if job else 0
