@@ -13,6 +13,7 @@ from live_tools import (
     background,
     by_model,
     engine_with,
+    frames_of,
     half_a_wave,
     pushed,
     sparring,
@@ -26,6 +27,7 @@ from stream.core.frame import Needs
 from stream.core.source import Given, Mark
 from stream.live import Observer, Runner, lane, observers, pipeline
 from stream.online.stamps import stamped
+from stream.sources.performer import SHOW, perform
 
 SMALL = (12, 16, 3)
 
@@ -127,6 +129,21 @@ def test_a_gap_ends_open_actions_and_lets_the_clock_begin_again(engine):
     assert len({event.id for event in events if event.type == "start"}) == 2
 
 
+def test_a_stream_that_is_cut_starts_no_action_only_to_cancel_it():
+    engine, frames = (
+        stream.Engine(stream.load_model("pose")),
+        frames_of(perform(SHOW, seed=0, turn=0.5)),
+    )
+    for cut in range(20, 300, 3):
+        for frame in frames[max(cut - 100, 0) : cut]:
+            engine.push(frame)
+        last = engine.finish()
+        started = {event.id for event in last if event.type == "start"}
+        assert not [
+            e for e in last if e.type == "end" and e.id in started and e.reason == "cancelled"
+        ]
+
+
 def test_a_failing_source_ends_open_actions_first(engine):
     def frames():
         yield from half_a_wave(SMALL)
@@ -149,6 +166,38 @@ def test_a_caller_who_leaves_early_leaves_no_thread_and_no_open_action(engine):
     assert len(ends(log.events)) == 1
     assert set(threading.enumerate()) <= before
     assert ends(pushed(engine, half_a_wave(SMALL))) == [("wave", "stream_ended")]
+
+
+@pytest.mark.parametrize("odd_ones", [pipeline.MOST_REFUSED, pipeline.MOST_REFUSED + 1])
+def test_a_few_frames_of_the_wrong_kind_on_the_bus_are_skipped_but_not_many(
+    engine, address, odd_ones
+):
+    frames, log = half_a_wave(SMALL), Log()
+    flat = replace(frames[5], skeletons=(stream.Skeleton(frames[5].skeletons[0].joints[:, :2]),))
+    background(stream.publish, [*frames[:5], *odd_ones * [flat], *frames[5:]], address, speed=None)
+    if odd_ones > pipeline.MOST_REFUSED:
+        with pytest.raises(stream.InputError, match="2D"):
+            list(stream.run(address, engine))
+    else:
+        assert ends(stream.run(address, engine, log)) == [("wave", "stream_ended")]
+        assert log.health[-1].skipped == odd_ones
+
+
+def test_a_live_run_whose_events_are_not_read_says_that_it_is_stuck(model, monkeypatch):
+    monkeypatch.setattr(pipeline, "STUCK_AFTER", 0.1)
+    monkeypatch.setattr("stream.live.runner._UNREAD_EVENTS", 1)
+    frame, log = half_a_wave(SMALL)[0], Log()
+    camera = Given(iter(lambda: time.sleep(0.01) or frame, None), live=True)
+    events = stream.run(camera, engine_with(model, Checksums(), alone=True), log)
+    next(events)
+    wait_until(lambda: log.health and log.health[-1].state == "stuck")
+    events.close()
+
+
+def test_lag_is_never_negative_when_the_wall_clock_is_put_back(model):
+    frames, log = [replace(f, captured=time.time() + 3600) for f in half_a_wave()], Log()
+    list(stream.run(Given(frames, live=True), stream.Engine(model), log))
+    assert 0 <= log.health[-1].recognisers[0].lag < TIMEOUT
 
 
 def test_a_failing_recogniser_stops_the_run(model):
@@ -225,7 +274,8 @@ def test_events_say_when_their_frame_was_captured_and_where_the_limb_is(engine):
 def test_a_position_is_not_made_up():
     common = {"source": "", "model": "", "time": 0.0, "score": 1.0, "id": 0, "person": 0}
     event = stream.Start(**common, label="clap", parts=("left_arm", "right_arm"), start=0.0)
-    joints = np.ones((16, 3))
+    joints = sparring()[0].skeletons[0].joints.copy()
+    joints += 1 - joints[stream.JOINTS.index("right_wrist")]
     joints[stream.JOINTS.index("left_wrist")] = np.nan
     [solid], [flat] = (
         stamped([event], stream.Frame(0.0, (stream.Skeleton(joints[:, :axes]),))) for axes in (3, 2)

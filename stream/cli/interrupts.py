@@ -1,11 +1,16 @@
 """Ctrl-C and SIGTERM as a request to stop, so that no event is half made or half printed."""
 
+import os
+import select
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from stream.cli.ending import ECHO
+
+_PATIENCE = 1.0  # seconds for which a stalled reader of our output may hold up a stop
 
 
 @contextmanager
@@ -18,13 +23,29 @@ def held_interrupts() -> Iterator[Callable[[], bool]]:
         if caught[-1][1] - caught[0][1] > ECHO:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_REAL, _PATIENCE, 3 * _PATIENCE)
 
-    usual = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with ExitStack() as restore:
+
+        def catch(number: int, handler: Callable[[int, object], None]) -> None:
+            restore.callback(signal.signal, number, signal.signal(number, handler))
+
+        if sys.platform != "win32":
+            catch(signal.SIGALRM, _abandon_stalled_output)
+            restore.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+            if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
+                catch(signal.SIGHUP, handle)
+        catch(signal.SIGINT, handle)
+        catch(signal.SIGTERM, handle)
         yield lambda: bool(caught)
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
     if caught:
         signal.raise_signal(caught[0][0])  # the usual handler notes it for the exit status
         raise KeyboardInterrupt
+
+
+def _abandon_stalled_output(*_: object) -> None:
+    """The write that the alarm broke into is tried again, and then goes nowhere."""
+    for descriptor in (sys.stdout.fileno(), sys.stderr.fileno()):
+        if not any(select.select([], [descriptor], [], _PATIENCE)):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

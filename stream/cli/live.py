@@ -81,8 +81,12 @@ def run(
         sources=tuple(replace(s, mirrored=s.mirrored or mirrored, key=key or s.key) for s in given),
         **_typed(context, options),
     )
-    station, heading = Station(setup), None
-    with station, held_interrupts() as interrupted, closing(station.events(interrupted)) as events:
+    heading = None
+    with (
+        Station(setup) as station,
+        held_interrupts() as interrupted,
+        closing(station.events(interrupted)) as events,
+    ):
         for event in events if as_json else news(events):
             if len(setup.sources) > 1 and not as_json and event.source != heading:
                 print(plain(heading := event.source))

@@ -57,10 +57,16 @@ class Station:
             self._streams = [(source, self._new_engine()) for source in sources]
             if setup.record:
                 self._runner.attach(self._recorder(setup.record, names))
-            if viewer:
-                announce(viewer)
-            if setup.publish:
-                self._runner.attach(self._feed(setup.publish, wait=not together))
+            feed = FeedPublisher(setup.publish, key=setup.publish_key) if setup.publish else None
+            try:
+                if viewer:
+                    announce(viewer)
+                if feed and not together:  # a file would be over before anyone could join
+                    print(f"Waiting for a subscriber on {setup.publish}.", file=sys.stderr)
+                    feed.wait_for_subscriber()
+            finally:
+                if feed:  # only now, since the observer's thread takes the socket over
+                    self._runner.attach(Feed(feed))
             self._stack = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -75,14 +81,16 @@ class Station:
         self._stack.__exit__(kind, error, trace)
 
     def events(self, until: Callable[[], bool] = lambda: False) -> Generator[Event, None, None]:
+        """To the very end: the outputs are closed too, while the caller still holds signals."""
         yield from self._runner.run(self._streams, until)
         engine = self._streams[0][1]
         for each in self._later:
             if until():
-                return
+                break
             if self._setup.record:  # so that its ids are those of a replay of this file alone
                 engine = self._new_engine()
             yield from self._runner.run([(self._open(each), engine)], until)
+        self._runner.close(complete=not until())
 
     def _open(self, each: SourceSetup) -> Source:
         setup, speed = self._setup, self._setup.speed
@@ -112,14 +120,3 @@ class Station:
         notes = {name: str(getattr(setup, name)) for name in ("lag", "window", "min_score")}
         notes["models"] = ", ".join(model.name for model in self._models)
         return Recorder(paths, Needs(poses, pictures or setup.pictures), notes)
-
-    def _feed(self, address: str, *, wait: bool) -> Feed:
-        publisher = FeedPublisher(address, key=self._setup.publish_key)
-        if wait:  # a file would be over before anyone could join
-            print(f"Waiting for a subscriber on {address}.", file=sys.stderr)
-            try:
-                publisher.wait_for_subscriber()
-            except KeyboardInterrupt:
-                publisher.close(complete=False)
-                raise
-        return Feed(publisher)

@@ -21,9 +21,7 @@ class Meter:
 
     def __init__(self) -> None:
         self._times: deque[float] = deque(maxlen=30)
-
-    def tick(self) -> None:
-        self._times.append(time.monotonic())
+        self.tick = self._times.append  # takes a reading of the monotonic clock
 
     def silence(self) -> float | None:
         """The seconds since the last tick or, if longer, before it: one alone ends no silence."""
@@ -48,12 +46,13 @@ class Lane:
         self._backlog: Backlog[tuple[Frame, float]] = Backlog()
 
     def push(self, frame: Frame, born: float) -> list[Event]:
-        """`born` is the Unix time from which the frame's lag counts."""
+        """`born` is the reading of the monotonic clock from which the frame's lag counts."""
         self._busy_since = time.monotonic()
-        events = stamped(self._recogniser.push(frame, self._source), frame)
-        self._newest = frame
-        self._busy_since, self._lag = None, time.time() - born
-        self._meter.tick()
+        if events := self._recogniser.push(frame, self._source):
+            events = stamped(events, frame)
+        now = time.monotonic()
+        self._newest, self._busy_since, self._lag = frame, None, now - born
+        self._meter.tick(now)
         return events
 
     def finish(self) -> list[Event]:
@@ -66,8 +65,10 @@ class Lane:
         def work() -> None:
             try:
                 for job in backlog:
-                    if job:
-                        emit(self.push(*job))
+                    if job and (events := self.push(*job)):
+                        self._busy_since = time.monotonic()  # a reader who stalls makes it stuck
+                        emit(events)
+                        self._busy_since = None
             finally:
                 emit(self.finish())
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
+from stream.bus import FrameSubscriber
 from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Frame
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 SILENT_AFTER = 0.5  # seconds without a frame
 STUCK_AFTER = 2.0  # seconds of one recogniser on one frame
+MOST_REFUSED = 30  # frames in a row from the bus: more are no slip, but the wrong kind of stream
 
 
 class Pipeline:
@@ -40,6 +42,8 @@ class Pipeline:
             self._lanes += _lanes(engine)
         self._workers: list[Worker] = []
         self._meter, self._ended = Meter(), False
+        self._refused = 0
+        self._refusals_left = 0  # none before a frame has been taken
         self._flow = source.flow()
         self._items = self._read()
 
@@ -58,8 +62,9 @@ class Pipeline:
                 if isinstance(item, Mark):
                     yield from self._finish_here(lane)
                     continue
-                born = self._admit(item)
-                if _takes(lane, item) and (events := lane.push(item, born)):
+                if (born := self._admit(item)) is None or not _takes(lane, item):
+                    continue
+                if events := lane.push(item, born):
                     yield from self._announce(events)
         except (InputError, KeyboardInterrupt):
             yield from self._finish_here(lane)
@@ -88,7 +93,8 @@ class Pipeline:
         self._ended, source = True, self._source
         with source:
             self._flow.close()
-        losses = [(source.dropped, "frames were dropped"), (source.skipped, "messages were bad")]
+        bad = source.skipped + self._refused
+        losses = [(source.dropped, "frames were dropped"), (bad, "messages were bad")]
         losses += [
             (lane.dropped, f"frames came too fast for the {lane.name} model")
             for lane in self._lanes
@@ -103,7 +109,7 @@ class Pipeline:
             state=self._state(),
             rate=self._meter.rate(),
             dropped=source.dropped,
-            skipped=source.skipped,
+            skipped=source.skipped + self._refused,
             recognisers=tuple(lane.health() for lane in self._lanes),
         )
 
@@ -134,20 +140,30 @@ class Pipeline:
                     for seat in self._watchers:
                         if seat.observer.every_frame:
                             seat.tell(seat.observer.on_skip, self._source.name, lane.name)
-            born = self._admit(item)
+            if (born := self._admit(item)) is None:
+                continue
             for lane in self._lanes:
                 if _takes(lane, item):
                     lane.queue(item, born)
         return False
 
-    def _admit(self, frame: Frame) -> float:
-        """Check and show `frame`, and give the Unix time from which its lag counts."""
+    def _admit(self, frame: Frame) -> float | None:
+        """Check and show `frame`, and give the time from which its lag counts. None if skipped."""
         if self._engine:
-            self._engine.admit(frame)
-        self._meter.tick()
+            try:
+                self._engine.admit(frame)
+            except InputError as error:
+                if not (self._refusals_left and isinstance(self._source, FrameSubscriber)):
+                    raise
+                if not self._refused:
+                    log.warning("skipped a frame: %s", error)
+                self._refused, self._refusals_left = self._refused + 1, self._refusals_left - 1
+                return None
+        self._refusals_left, live = MOST_REFUSED, self._source.live
+        self._meter.tick(now := time.monotonic())
         for seat in self._watchers:
-            seat.show(self._source.name, frame, live=self._source.live)
-        return (self._source.live and frame.captured) or time.time()
+            seat.show(self._source.name, frame, live=live)
+        return now - max(time.time() - frame.captured, 0) if live and frame.captured else now
 
     def _announce(self, events: list[Event]) -> list[Event]:
         for event in events:
