@@ -139,7 +139,7 @@ def test_finishing_ends_open_actions_and_readies_the_engine(model):
 def test_unlimited_lag_and_window_equal_the_offline_result(model, seed):
     track = perform(every_routine(seed)[:8], seed=seed)
     events = replay(track, Engine(model, lag=math.inf, window=math.inf))
-    offline = annotate_tracks([track], model)
+    offline = annotate_tracks([track], replace(model, gist=None))  # which is for whole files
     assert finished(events) == list(offline.actions) != []
     assert [None, *(e.label for e in events if e.type == "activity")][-1] == offline.activity
 

@@ -12,6 +12,7 @@ from offline_train.pose.activity_bar import set_activity_bar
 from offline_train.pose.calibration import calibrate, prior_calibration
 from offline_train.pose.ensemble import fit_networks
 from offline_train.pose.examples import keep_examples
+from offline_train.pose.gist import fit_gist
 from offline_train.pose.lessons import held_out_lessons
 from offline_train.pose.material import Material, prepare
 from offline_train.pose.prior import count_weights, descriptor_projection
@@ -47,6 +48,7 @@ def train_pose(
     model, outcomes = calibrate(model, lessons, progress("Calibrating scores"))
     if settings.strict and material.is_scant:
         model = replace(model, examples=keep_examples(material, lessons))
+    model = replace(model, gist=fit_gist(material, networks, rng))
     return model, outcomes if settings.evidence.networks else []  # only networks hold takes out
 
 

@@ -49,6 +49,7 @@ class PoseModel:
     energy: Energy
     calibration: Calibration
     examples: Examples | None = None  # kept by a model of few takes
+    gist: Floats | None = None  # (M, gist_size + 1, activities): weights, then biases; see `gist`
     provenance: Mapping[str, Any] = field(default_factory=dict)  # how it was trained
 
     @property

@@ -15,6 +15,7 @@ from stream.hierarchy.energy import IDLE, Graph, Weights
 from stream.hierarchy.evidence import Networks, layer_shapes
 from stream.hierarchy.examples import Examples
 from stream.hierarchy.flow_descriptor import HOF_SIZE
+from stream.hierarchy.gist import gist_size
 from stream.hierarchy.model import ACTION_CUES, ACTIVITY_CUES, Calibration, PoseModel
 
 _PLAIN_FIELDS = (
@@ -39,6 +40,8 @@ def pack(model: PoseModel) -> Stored:
     }
     if model.flow_axes is not None:
         arrays["flow_axes"] = model.flow_axes
+    if model.gist is not None:
+        arrays["gist"] = model.gist
     header = {name: getattr(model, name) for name in ("kind", *_PLAIN_FIELDS)}
     return Stored(header, arrays)
 
@@ -75,6 +78,8 @@ def unpack(name: str, stored: Stored) -> PoseModel:
     layers = layer_shapes(features, hidden, padded(1 + len(actions) * phases))
     chains, remembered = padded(len(activities) + 1), len(actions) * (arrays["order"].shape[1] > 1)
     networks = map(array, Networks._fields, ((members, *each) for each in layers))
+    require("gist", "gist" not in arrays or (members and activities))
+    gist = members, gist_size(hidden) + 1, len(activities)
     weights = Weights(
         array("poselet", (LIMBS, size + 1, padded(poselets))),
         array("beta", (count, poselets)),
@@ -107,6 +112,7 @@ def unpack(name: str, stored: Stored) -> PoseModel:
             array("early", (1,), np.float64),
         ),
         examples=_examples(stored, size, len(actions)) if "spreads" in arrays else None,
+        gist=array("gist", gist) if "gist" in arrays else None,
         provenance=dict(header["provenance"]),
     )
 

@@ -13,8 +13,9 @@ from stream.core.defaults import MIN_SCORE
 from stream.core.events import Detection, End
 from stream.core.skeleton import Track
 from stream.hierarchy.clock import MAX_GAP, resample_flow, resample_track
-from stream.hierarchy.decoder import Decoding
+from stream.hierarchy.decoder import NEUTRAL, Decoding
 from stream.hierarchy.energy import Observations
+from stream.hierarchy.gist import with_gist
 from stream.hierarchy.model import Observer, PoseModel
 from stream.online.actions import ActionReporter, Cut
 from stream.online.activity import Verdict
@@ -91,10 +92,14 @@ def decode_stretches(
 ) -> Iterator[tuple[float, float, Floats, Observations, Doubles, Ints]]:
     """Each stretch's first and last times, poses, observations, chain energies and best path."""
     for first, last, poses in resample_track(track, model.rate, model.dimensions):
-        seen = observe_all(model, poses, resample_flow(track, first, last, model.rate))
+        flow = resample_flow(track, first, last, model.rate)
+        seen = observe_all(model, poses, flow)
         decoding = Decoding(model.energy, seen)
-        path = decoding.path(Verdict.of(decoding.energies, len(poses), model).leader)
-        yield first, last, poses, seen, decoding.energies, path
+        energies = decoding.energies
+        if Verdict.of(energies, len(poses), model).activity != NEUTRAL:
+            energies = with_gist(model, poses, flow, energies)
+        path = decoding.path(Verdict.of(energies, len(poses), model).leader)
+        yield first, last, poses, seen, energies, path
 
 
 def observe_all(model: PoseModel, poses: Floats, flow: Floats | None = None) -> Observations:
