@@ -11,8 +11,9 @@
 Names are imported on first use, so that a program that only subscribes never loads numba.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from stream.core.lazy import lazy_names
 
 _HOMES = {
     "api": ("annotate", "annotate_files", "info"),
@@ -46,10 +47,4 @@ if TYPE_CHECKING:
     from stream.online.engine import Engine
     from stream.sources.opening import open_source
 else:
-
-    def __getattr__(name):
-        for home, names in _HOMES.items():
-            if name in names:
-                globals()[name] = getattr(import_module(f"stream.{home}"), name)
-                return globals()[name]
-        raise AttributeError(f"module 'stream' has no attribute {name!r}")
+    __getattr__ = lazy_names(__name__, _HOMES)

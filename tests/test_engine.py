@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import offline_train
 import stream
 from offline_train.replays import replay
 from stream import End, Engine, Frame, InputError, Skeleton
@@ -226,5 +227,6 @@ def test_each_model_names_its_events(model):
         assert_performed([e for e in events if e.model == name], CUES)
 
 
-def test_the_public_names_exist():
-    assert all(getattr(stream, name) for name in stream.__all__)
+@pytest.mark.parametrize("package", [stream, offline_train])
+def test_the_public_names_exist(package):
+    assert all(getattr(package, name) for name in package.__all__)
