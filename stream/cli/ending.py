@@ -47,6 +47,10 @@ def orderly_end() -> Iterator[None]:
         raise
 
 
+class _Stopped(KeyboardInterrupt):
+    """If a plain one has passed through an `exec`, Python ends by SIGINT, whatever the signal."""
+
+
 class _Stop:
     """The first signal raises KeyboardInterrupt. A later one kills at once."""
 
@@ -62,7 +66,7 @@ class _Stop:
         if self._since is None:
             self.number, self._since = number, time.monotonic()
             if not self.is_over:
-                raise KeyboardInterrupt
+                raise _Stopped
         elif time.monotonic() - self._since > ECHO:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
