@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from offline_train.filming import flow_for_training
 from offline_train.held_out import Guess
+from offline_train.parallel import each
 from offline_train.pose.actionlets import find_actionlets
 from offline_train.pose.activity_bar import set_activity_bar
 from offline_train.pose.calibration import calibrate, prior_calibration
@@ -40,6 +42,8 @@ def train_pose(
     material = prepare(recordings, settings, ignore_parts, rng)
     tick(1)
     networks = fit_networks(material, settings.evidence, rng, progress("Learning evidence"))
+    # On the core that the stages below mostly leave free.
+    fitting = each(partial(fit_gist, material, networks), rng.spawn(1))
     tick = progress("Fitting the latent SVM")
     model = count_model(material, networks, settings, rng)
     lessons = held_out_lessons(model, material.takes, rng)
@@ -48,7 +52,8 @@ def train_pose(
     model, outcomes = calibrate(model, lessons, progress("Calibrating scores"))
     if settings.strict and material.is_scant:
         model = replace(model, examples=keep_examples(material, lessons))
-    model = replace(model, gist=fit_gist(material, networks, rng))
+    (gist,) = fitting
+    model = replace(model, gist=gist)
     return model, outcomes if settings.evidence.networks else []  # only networks hold takes out
 
 
