@@ -28,13 +28,14 @@ def newest_shots(name: str, connect: Callable[[], Shots]) -> Shots:
     ever, and meanwhile a blank shot each second lets time pass, so that open actions end.
     """
     drain = _Drain(name, connect)
-    drain.start()
     try:
+        drain.start()  # Ctrl-C may land here, and a thread left in a driver aborts Python's exit
         while True:
             yield drain.take()
     finally:
         drain.stopping.set()
-        drain.join(STALL + 1)
+        if drain.is_alive():
+            drain.join(STALL + 1)
 
 
 class _Drain(threading.Thread):
