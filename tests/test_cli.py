@@ -1,13 +1,15 @@
 """The commands, as real processes."""
 
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
-from live_tools import output, records, refusal
+from live_tools import TIMEOUT, background, output, records, refusal
 
 import stream
 from offline_train import write_dataset
@@ -117,6 +119,33 @@ def test_a_signal_is_held_until_the_run_is_over_also_when_it_comes_twice():
             signal.raise_signal(signal.SIGINT)
         steps.append("over")
     assert steps == [False, True, "over"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can make a pipe small")
+def test_a_stalled_stdout_cannot_keep_a_run_from_stopping_in_good_order(
+    start, take, model_file, address
+):
+    import fcntl
+
+    unread, pipe = os.pipe()
+    os.write(pipe, bytes(fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)))
+    engine = start("run", take, "--model", model_file, "--publish", address, stdout=pipe)
+    feed = iter(stream.subscribe(address))
+    messages = [next(each for each in feed if each.type in ("start", "activity"))]
+    engine.send_signal(signal.SIGTERM)
+    messages += background(list, feed).result(TIMEOUT)
+    assert engine.wait(TIMEOUT) == 143 and messages[-1] == stream.Stale("ended")
+    assert all(each.reason != "feed_lost" for each in messages if each.type == "end")
+    for end in (unread, pipe):
+        os.close(end)
+
+
+def test_a_port_in_use_is_refused_before_a_page_is_opened_or_a_file_made(start, take, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        options = "--view", "--record", tmp_path / "a.mcap"
+        engine = start("run", take, *options, "--publish", f"tcp://:{holder.getsockname()[1]}")
+        assert "choose another port" in refusal(engine)
+    assert not (tmp_path / "a.mcap").exists()
 
 
 def test_the_demo_recognises_its_show(start):

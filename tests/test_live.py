@@ -194,6 +194,14 @@ def test_a_live_run_whose_events_are_not_read_says_that_it_is_stuck(model, monke
     events.close()
 
 
+def test_a_change_of_resolution_on_the_bus_costs_no_frame(model, address):
+    shapes = itertools.cycle([SMALL, (480, 640, 3), (1, 1), (16, 12, 3)])
+    frames = [replace(f, image=np.full(next(shapes), f.number, np.uint8)) for f in half_a_wave()]
+    background(stream.publish, frames, address, speed=None)
+    events = list(stream.run(address, engine_with(model, Checksums())))
+    assert by_model(events) == by_model(pushed(engine_with(model, Checksums()), frames, address))
+
+
 def test_lag_is_never_negative_when_the_wall_clock_is_put_back(model):
     frames, log = [replace(f, captured=time.time() + 3600) for f in half_a_wave()], Log()
     list(stream.run(Given(frames, live=True), stream.Engine(model), log))
