@@ -1,0 +1,157 @@
+"""Real processes on loopback, for the fault matrix and the soak. Linux only."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+PATIENCE = 60.0  # seconds, after which a wait counts as a hang
+
+Record = dict[str, Any]
+
+_SUBSCRIBER = """
+import json, sys, stream
+for message in stream.subscribe(sys.argv[1], sys.argv[2:]):
+    print(json.dumps(message.to_dict()), flush=True)
+"""
+
+
+def expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise AssertionError(otherwise)
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        expect(time.monotonic() < deadline, f"waited in vain for {what}")
+        time.sleep(0.005)
+
+
+class Process:
+    """Python in a process group of its own. `take` gets each line of JSON that it prints, by
+    default into `records`. `stdout` is a descriptor to print to instead."""
+
+    def __init__(
+        self,
+        *args: object,
+        take: Callable[[Record], None] | None = None,
+        stdout: int = subprocess.PIPE,
+        **stand_ins: object,
+    ) -> None:
+        env = os.environ | {f"STAND_IN_{name.upper()}": str(v) for name, v in stand_ins.items()}
+        if stand_ins:
+            folders = Path(__file__).with_name("stand_ins"), Path(__file__).parents[1]
+            env["PYTHONPATH"] = os.pathsep.join(map(str, folders))
+        self.records: list[Record] = []
+        self.errors: list[str] = []
+        self.popen = subprocess.Popen(
+            [sys.executable, *map(str, args)],
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=env,
+            start_new_session=True,
+        )
+        self.pid = self.popen.pid
+        jobs = (
+            lambda: [*map(take or self.records.append, map(json.loads, self.popen.stdout or ()))],
+            lambda: self.errors.extend(self.popen.stderr or ()),
+        )
+        self._readers = [threading.Thread(target=job, daemon=True) for job in jobs]
+        for reader in self._readers:
+            reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.popen.kill()
+        self.popen.wait()
+
+    def send(self, number: signal.Signals) -> None:
+        """Ctrl-C goes to the whole group, as from a terminal."""
+        if self.popen.poll() is None:
+            (os.killpg if number == signal.SIGINT else os.kill)(self.pid, number)
+
+    def await_record(self, **fields: object) -> Record:
+        """The next record with these fields."""
+        since, wanted = len(self.records), fields.items()
+
+        def found() -> Record | None:
+            expect(self.popen.poll() is None, f"ended early: {self.errors[-3:]}")
+            return next((each for each in self.records[since:] if wanted <= each.items()), None)
+
+        wait_until(found, str(fields))
+        return found() or {}
+
+    def page(self) -> str:
+        """The address of the page, once it has been printed."""
+        wait_until(lambda: "The page is at" in "".join(self.errors), "the page")
+        return re.findall(r"http://\S+", "".join(self.errors))[0]
+
+    def end(self, number: signal.Signals | None = None) -> int:
+        """The exit status. Children share the pipe behind stderr, so an orphan keeps it open."""
+        if number:
+            self.send(number)
+        wait_until(lambda: self.popen.poll() is not None, "the process to end")
+        wait_until(lambda: not any(each.is_alive() for each in self._readers), "an orphan to end")
+        errors = "".join(self.errors)
+        expect(not re.search("Traceback|Exception|Fatal|Assertion", errors), errors)
+        return self.popen.returncode
+
+    def children(self) -> list[int]:
+        lists = Path(f"/proc/{self.pid}/task").glob("*/children")
+        return [int(pid) for each in lists for pid in each.read_text().split()]
+
+
+def command(*args: object, **options: Any) -> Process:
+    return Process("-m", "stream.cli", *args, **options)
+
+
+def subscriber(address: str, *topics: str, **options: Any) -> Process:
+    return Process("-c", _SUBSCRIBER, address, "event", *topics, **options)
+
+
+def status(pid: int, name: str) -> str:
+    """A field of /proc/PID/status, or "0" once the process has gone."""
+    with suppress(OSError, IndexError):
+        return str(re.findall(rf"{name}:\s+(\w+)", Path(f"/proc/{pid}/status").read_text())[0])
+    return "0"
+
+
+def mebibytes(pid: int, name: str = "VmRSS") -> float:
+    return int(status(pid, name)) / 1024
+
+
+class Ledger:
+    """Checks that no action starts twice or ends unstarted, and that none outlives its engine."""
+
+    def __init__(self) -> None:
+        self.under_way: set[tuple[str, int]] = set()
+        self.faults: list[Record] = []
+
+    def take(self, record: Record) -> None:
+        if record["type"] in ("start", "end"):
+            key = record["source"], record["id"]
+            if (key in self.under_way) != (record["type"] == "end"):
+                self.faults.append(record)
+            self.under_way ^= {key}
+        elif record.get("reason") in ("restarted", "ended") and self.under_way:
+            self.faults.append(record)
+
+
+def balance(process: Process, *, finished: bool = True) -> None:
+    ledger = Ledger()
+    for record in process.records:
+        ledger.take(record)
+    expect(not ledger.faults, f"out of turn: {ledger.faults[:1]}")
+    expect(not (finished and ledger.under_way), f"never ended: {ledger.under_way}")

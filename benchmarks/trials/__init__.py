@@ -1,0 +1,1 @@
+"""The groups of `benchmarks.faults`. Each yields its trials, which raise AssertionError."""
