@@ -37,6 +37,9 @@ from stream.cli.setup import read_setup
 from stream.core.errors import InputError
 from stream.core.model_file import Stored, read_model_file
 from stream.core.skeleton import Track
+from stream.hierarchy.descriptor import FEATURES
+from stream.hierarchy.flow_descriptor import FLOW_SHAPE, HOF_SIZE
+from stream.hierarchy.gist import gist_size
 from stream.online.annotation import annotate_tracks
 from stream.sources import pose_file, table, text
 from stream.sources.pose_file import PoseFile, open_pose_file, read_pose_file
@@ -139,21 +142,26 @@ def try_container(trial: Trial) -> None:
 
 
 @cache
-def pose_model() -> Stored:
-    """With every optional array that needs no pictures."""
+def pose_model(flow: bool) -> Stored:
+    """With every optional array."""
     header, arrays = read_model_file(ROOT / "tests/format_1.model")
     rng = np.random.default_rng(0)
-    examples = {
-        "taught_steps": rng.normal(size=(4, 47, 9)).astype(np.float32),
+    arrays |= {
+        "taught_steps": rng.standard_normal((4, 47, 9), np.float32),
         "taught_actions": rng.integers(5, size=(4, 9), dtype=np.int32),
         "spreads": np.full(5, 9, np.float32),
+        "gist": rng.standard_normal((2, gist_size(16) + 1, 4), np.float32),
     }
-    return Stored(header, arrays | examples)
+    if flow:
+        arrays["flow_axes"] = np.full((4, HOF_SIZE, 1), 0.1, np.float32)
+        arrays["projection"] = np.resize(arrays["projection"], (4, FEATURES + 2, 48))
+        arrays["encode"] = np.insert(arrays["encode"], -1, 0.1, axis=2)
+    return Stored(header, arrays)
 
 
-def try_pose_model(trial: Trial) -> None:
+def try_pose_model(flow: bool, trial: Trial) -> None:
     """What loads is run, live and offline."""
-    (header, arrays), path = pose_model(), trial.folder / "a.model"
+    (header, arrays), path = pose_model(flow), trial.folder / "a.model"
     if not trial.is_sound and trial.rng.random() < 0.35:
         header = spoil_value(header, trial.rng)
     elif not trial.is_sound:
@@ -164,9 +172,11 @@ def try_pose_model(trial: Trial) -> None:
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, np.ascontiguousarray(array))
     model = stream.load_model(path)
-    track = Track(samples.TRACK.times[:120:2], samples.TRACK.joints[:120:2])
+    times, joints = samples.TRACK.times[:120:2], samples.TRACK.joints[:120:2]
+    track = Track(times, joints, flow=np.ones((len(times), *FLOW_SHAPE), np.float32))
     engine = stream.Engine(model, min_score=0.01)
-    events = [e for frame in PoseFile(track.times, (track,)).frames() for e in engine.push(frame)]
+    frames = () if model.needs.pictures else PoseFile(times, (track,)).frames()
+    events = [event for frame in frames for event in engine.push(frame)]
     results = [*events, *engine.finish(), annotate_tracks([track], model, min_score=0.01)]
     json.dumps([each.to_dict() for each in results], allow_nan=False, ensure_ascii=False).encode()
     stream.info(model)
@@ -180,7 +190,8 @@ READERS: dict[str, Callable[[Trial], None]] = {
     "settings": try_settings,
     "set-up": try_setup,
     "model container": try_container,
-    "pose model": try_pose_model,
+    "pose model": partial(try_pose_model, False),
+    "pose model with flow": partial(try_pose_model, True),
     **{f"import {name}": partial(try_poses, name) for name in samples.POSES},
     **{f"import {name}": partial(try_intervals, name) for name in samples.INTERVALS},
 }

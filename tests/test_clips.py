@@ -106,13 +106,25 @@ def test_each_label_actor_and_run_is_a_tube(dataset, caplog):
 @pytest.mark.parametrize(
     ("cells", "warning"),
     [
-        (["dive,0,0,1,1,9,9", "dive,0,20,1,1,9,9"], "line 3, column frame: '20' is over 1.25 s"),
-        (["dive,0,0,30,20,60,45"], "not a second corner"),
+        (["dive,0,0,1,1,9,9", "dive,0,20,1,1,9,9", "dive,1,0,1,1,9,9"], "'20' is over 1.25 s"),
+        (["dive,0,0,50,20,40,45"], "were not scaled"),
     ],
 )
 def test_likely_slips_are_reported(dataset, caplog, cells, warning):
     load_clips(dataset(rows(*cells)), "train")
     assert warning in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["dive,0,0,1,1,9,9", "dive,0,20,1,1,9,9"], "line 3, column frame: '20' is over 1.25 s"),
+        (["dive,0,0,30,20,60,45"], "seem to be a second corner"),
+    ],
+)
+def test_a_table_in_another_convention_is_refused(dataset, cells, message):
+    with pytest.raises(InputError, match=message):
+        load_clips(dataset(rows(*cells)), "train")
 
 
 @pytest.mark.parametrize(

@@ -124,10 +124,11 @@ def test_alphapose_results(imported, names, picture, hints):
     assert_shows(imported({"results.json": results[::-1]}, **hints), PIXELS, names)
 
 
-def test_coco_annotations_keep_their_people(imported):
+@pytest.mark.parametrize("person", [7, 7.0, "7"])
+def test_coco_annotations_keep_their_people(imported, person):
     document = {
         "annotations": [
-            {"image_id": 90 - n, "keypoints": triples(pose, COCO), "track_id": 7}
+            {"image_id": 90 - n, "keypoints": triples(pose, COCO), "track_id": person}
             for n, pose in enumerate(PIXELS)
         ],
         "images": [{"id": 90 - n, "file_name": f"frame_{n:04}.jpg"} for n in range(12)],
@@ -135,6 +136,25 @@ def test_coco_annotations_keep_their_people(imported):
     poses = imported({"coco.json": document}, fps=25)
     assert_shows(poses, PIXELS, COCO)
     assert poses.tracks[0].person == 7
+
+
+def test_percentages_are_confidences_too(imported):
+    results = [{"image_id": 0, "keypoints": [9, 9, 5] + [50, 60, 90] * 16}]
+    joints = imported({"a.json": results}, fps=25).tracks[0].joints[0]
+    assert np.isnan(joints[0]).all() and np.isfinite(joints[4:]).all()
+
+
+def test_a_joint_that_lacks_a_column_is_not_dropped_in_silence(imported):
+    with pytest.raises(InputError, match="'x11' comes without its y"):
+        imported({"a.csv": "frame,x11,x32,y32\n0,1,2,3\n"}, fps=25)
+
+
+@pytest.mark.parametrize(("scale", "warning"), [(1000, "not metres"), ([1, -1, 1], "upside down")])
+def test_other_units_and_axes_are_reported(imported, caplog, scale, warning):
+    header = ["time", *(f"{joint}_{axis}" for joint in JOINTS for axis in "xyz")]
+    rows = ([n / 25, *pose.flat] for n, pose in enumerate(SPACE * scale))
+    imported({"a.csv": table([header, *rows])})
+    assert warning in caplog.text
 
 
 def mediapipe(spell, clock="frame", step=1, poses=PIXELS / [640, 480]):

@@ -72,6 +72,22 @@ def test_actionlets_must_stay_in_range(model_file, tmp_path, row):
         stream.load_model(tmp_path / "m.model")
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"actions": ["a"] * 4},
+        {"activities": [0] * 4},
+        {"phases": 5.5},
+        {"provenance": {"split": 1}},
+    ],
+)
+def test_a_header_is_never_read_loosely(tmp_path, change):
+    header, arrays = read_model_file(Path(__file__).with_name("format_1.model"))
+    write_model_file(tmp_path / "m.model", Stored(header | change, arrays))
+    with pytest.raises(InputError, match="damaged"):
+        stream.load_model(tmp_path / "m.model")
+
+
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     write_model_file(tmp_path / "m.model", Stored({"version": 99}, {}))
     with pytest.raises(InputError, match=r"format 99.*upgrade"):

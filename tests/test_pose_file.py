@@ -91,6 +91,11 @@ def test_low_confidence_is_missing(read, levels):
     assert seen(read("time,head_x,head_y,head_confidence\n" + rows)) == [[], ["head"], ["head"]]
 
 
+def test_percentages_are_known_where_most_are_low(read):
+    rows = "".join(f"{n / 30},1,2,{level}\n" for n, level in enumerate([1, 3, 8, 90]))
+    assert seen(read("time,head_x,head_y,head_confidence\n" + rows)) == [[], [], [], ["head"]]
+
+
 @pytest.mark.parametrize(
     ("axes", "row", "expected"),
     [
@@ -149,6 +154,10 @@ def test_writing_loses_nothing(tmp_path_factory, joints, missing, start, name):
         (CROWD + "0,0,1,1\n0,1,1,1\n0,0,1,1\n", "line 4, column time: '0' repeats the time on li"),
         (CROWD + "0,0,1,1\n0,,1,1\n", "line 3, column person: the empty cell does not say"),
         (CROWD + "0,0.5,1,1\n", "line 2, column person: '0.5'"),
+        (CLEAN + "1,12NA,2,3,4\n", "line 5, column head_x: '12NA' is not a number"),
+        (CLEAN + "1,1_0,2,3,4\n", "line 5, column head_x: '1_0' is not a number"),
+        (CLEAN + "1,\x1b[2J,2,3,4\n", r"'\x1b[2J' is not a number"),
+        (HEADER + "".join(f"{i / 30 / 86400},1,2,3,4\n" for i in range(10)), "hours or days"),
         (CLEAN + "0.75,1,2", "line 5: only 3 of 5 cells"),
         (CLEAN + "0,75,1,2,3,4\n", "line 5: 6 cells under a header of 5"),
         (CLEAN + '1,"1,234",2,3,4\n', "line 5, column head_x: '1,234' has a comma"),

@@ -11,6 +11,7 @@ from offline_train.clip import LabelledTube
 from offline_train.dataset.label_map import LabelMap, mapped
 from offline_train.dataset.listing import Entry, rows_by_file
 from stream.core.arrays import Doubles, Ints
+from stream.core.errors import InputError
 from stream.sources.table import Table, read_table
 from stream.sources.video_file import VideoInfo
 
@@ -45,11 +46,14 @@ class BoxTable:
         """The tubes of each of these files, with a box on every frame, within the picture."""
         tubes: dict[str, list[LabelledTube]] = {file: [] for file in videos}
         lone_rows: list[int] = []
-        n_boxes = n_overhanging = 0
+        n_actors = n_boxes = n_overhanging = n_corners = 0
         for file, video in videos.items():
             for keys in self.keyframes[file]:
-                n_boxes += len(keys.rows)
+                n_actors, n_boxes = n_actors + 1, n_boxes + len(keys.rows)
                 n_overhanging += int((self._shares_in_view(keys, video) < 0.75).sum())
+                first, second = keys.boxes[:, :2], keys.boxes[:, 2:]
+                fits = (first < second) & (second <= (video.width, video.height))
+                n_corners += int(fits.all(axis=1).sum())
                 runs = list(_runs(keys, video))
                 tubes[file] += runs
                 if len(runs) == len(keys.rows) > 1:
@@ -59,13 +63,18 @@ class BoxTable:
                 f"is over {MAX_GAP} s from its actor's other boxes, so each is an action of one "
                 "frame; give a box at least every second"
             )
-            log.warning("%s", self.table.error(min(lone_rows), "frame", problem))
+            error = self.table.error(min(lone_rows), "frame", problem)
+            if 2 * len(lone_rows) > n_actors:  # the table's way, rather than a slip
+                raise error
+            log.warning("%s", error)
         if 2 * n_overhanging > n_boxes:
-            log.warning(
-                "%s: most boxes reach far out of the picture; check that w and h are sizes, not a "
-                "second corner, and that the videos were not scaled since",
-                self.table.path,
-            )
+            overhang = f"{self.table.path}: most boxes reach far out of the picture"
+            if n_corners == n_boxes:
+                raise InputError(
+                    f"{overhang}, since w and h seem to be a second corner; give the width and the "
+                    "height, and clip any box that is meant so to the picture"
+                )
+            log.warning("%s; check that the videos were not scaled since", overhang)
         return tubes
 
     def _shares_in_view(self, keys: _Keyframes, video: VideoInfo) -> Doubles:

@@ -94,7 +94,7 @@ def _sheets(
     offset = sum(map(_seconds, _facts(table, row, "time_offset")))
     queue = _facts(table, row, "player_1") or files
     for source in _facts(table, row, "source"):
-        if players := re.match(r"player #\d+:\s*([^|]*)", source, re.IGNORECASE):
+        if players := re.match(r"player\s*#\d+:\s*([^|]*)", source, re.IGNORECASE):
             queue = players[1].split(";")
     if len(queue) <= 1:
         yield Sheet(table.path, dict.fromkeys([*queue, name], -offset), tiers, "subject")

@@ -15,6 +15,7 @@ from stream.core.errors import InputError
 from stream.sources.pose_file import PoseFile
 from stream.sources.pose_rows import MAX_COORDINATE, MAX_TIME
 from stream.sources.table import Table, read_table
+from stream.sources.text import quoted
 
 # These match names in lower case, less all but letters and digits.
 _FIELD = "(?P<field>[xyzvc]|vis|visibility|conf|confidence|score|state|trackingstate)"
@@ -132,7 +133,16 @@ def _side_by_side(table: Table, layout: Layout) -> Doubles:
         if (number := numbers.get(match["joint"])) in layout.order:
             other = places.setdefault((number, _field(match["field"])), column)
             if other != column:
-                raise InputError(f"{table.path}: columns {other} and {column} clash; delete one")
+                raise InputError(
+                    f"{table.path}: columns {quoted(other)} and {quoted(column)} clash; delete one"
+                )
+    axes = "xyz" if layout.unit and any(field == 2 for _, field in places) else "xy"
+    for (number, _), column in places.items():
+        if lacking := [axis for axis in axes if (number, _field(axis)) not in places]:
+            raise InputError(
+                f"{table.path}: column {quoted(column)} comes without its {lacking[0]}; give every "
+                f"joint {', '.join(axes)}, or delete all of this joint's columns"
+            )
     points = _no_points(table, layout, len(table.rows))
     joints, fields = np.array(list(places), int).reshape(-1, 2).T
     points[:, joints, fields] = table.numbers(list(places.values()))

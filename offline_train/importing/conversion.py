@@ -17,6 +17,7 @@ from offline_train.importing.sheets import Sheet, Span, listed
 from offline_train.importing.sightings import from_zero, unmirrored
 from offline_train.parallel import each
 from offline_train.progress import Progress, silent
+from stream.core.axes import warn_of_axes
 from stream.core.errors import InputError
 from stream.sources.pose_file import SUFFIXES, PoseFile
 from stream.sources.pose_order import odd_period
@@ -110,6 +111,8 @@ def _poses(take: Take, hints: Hints) -> tuple[PoseFile, float]:
     """The poses, and the time on the file's own clock at which theirs is 0."""
     poses = take.format.read(take.files, hints)
     _check_clock(take, poses)
+    if poses.tracks:
+        warn_of_axes(max(poses.tracks, key=lambda track: len(track.times)).joints, str(take))
     if hints.mirrored:
         poses = unmirrored(poses)
     if take.format.device_clock or poses.times[0] > _CALENDAR:

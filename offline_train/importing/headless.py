@@ -32,8 +32,13 @@ def headless_shape(lines: list[str], widths: Collection[int]) -> tuple[int, str,
             cells = line.split(None, MAX_COLUMNS) if mark == " " else cells_of(line, mark)
             while cells and not cells[-1].strip():
                 cells.pop()
-            if len(cells) in widths and all(_NUMBER.fullmatch(cell.strip()) for cell in cells):
+            if len(cells) in widths and _are_mostly_numbers(cells):
                 return index, mark, len(cells)
             if mark != " " and len(cells) >= min(widths):
                 return None
     return None
+
+
+def _are_mostly_numbers(cells: list[str]) -> bool:
+    """The reader takes an empty one for missing, and names one that is no number."""
+    return sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in cells) > 0.75 * len(cells)

@@ -25,7 +25,7 @@ _NUMBERED = re.compile(rf"(.*?)[ _.-]*(\d{{1,18}}){_ENDING}")
 class _Row(NamedTuple):
     picture: str
     keypoints: Doubles  # (count, 3)
-    person: object
+    person: int | None
 
 
 def series_of(picture: str) -> str:
@@ -44,7 +44,7 @@ def read_openpose(files: Sequence[Path], hints: Hints) -> PoseFile:
                 old = "pose_keypoints" in person
                 if values := person["pose_keypoints" if old else "pose_keypoints_2d"]:
                     number = np.ravel(person.get("person_id", -1)).tolist()[0]
-                    rows.append(_Row(file.name, _triples(values), number))
+                    rows.append(_Row(file.name, _triples(values), _number(number)))
     return _poses(files[0].parent, times, rows, OPENPOSE_ORDERS, hints)
 
 
@@ -60,7 +60,7 @@ def read_alphapose(files: Sequence[Path], hints: Hints) -> PoseFile:
             _Row(
                 names.get(each["image_id"], str(each["image_id"])),
                 _triples(each["keypoints"]),
-                each.get("track_id", each.get("idx")),
+                _number(each.get("track_id", each.get("idx"))),
             )
             for each in results
         ]
@@ -69,8 +69,10 @@ def read_alphapose(files: Sequence[Path], hints: Hints) -> PoseFile:
     return _poses(path, _times(path, pictures, hints), rows, ALPHAPOSE_ORDERS, hints)
 
 
-def _is_number(person: object) -> bool:
-    return type(person) is int and 0 <= person < 2**53
+def _number(person: object) -> int | None:
+    """7, also as 7.0 or "7"."""
+    whole = re.fullmatch(r"([0-9]{1,15})(\.0)?", str(person))
+    return int(whole[1]) if whole else None
 
 
 def _triples(values: Any) -> Doubles:
@@ -127,7 +129,7 @@ def _poses(
     points = np.array([row.keypoints for row in rows])
     joints = our_joints(path, points, points[..., 2], Layout(orders[count], count), hints)
     # With tracking off, these tools write a stand-in: -1, a list, or one number for everyone.
-    whose = {(row.picture, row.person) for row in rows if _is_number(row.person)}
+    whose = {(row.picture, row.person) for row in rows if row.person is not None}
     people = np.array([row.person for row in rows], float) if len(whose) == len(rows) else None
     seen = np.array([times[row.picture] for row in rows])
     return PoseFile(frames, gather(path, seen, joints, people).tracks)

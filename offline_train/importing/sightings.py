@@ -1,6 +1,7 @@
 """From any tool's rows of keypoints to our joints, axes, units and people."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -111,12 +112,17 @@ def _tracked(path: Path, times: Doubles, joints: Floats) -> Ints:
         )
     numbers, tracker = np.full(len(times), -1), Tracker()
     for time, start, end in zip(moments, starts, starts + counts, strict=True):
-        rows = [start]
-        for row in range(start + 1, end):
-            if not coincide(joints[rows], joints[[row]]).any():
-                rows.append(row)
+        earlier, later = start + _pairs(end - start)
+        rows = np.delete(
+            np.arange(start, end), later[coincide(joints[earlier], joints[later])] - start
+        )
         numbers[rows] = tracker.update(time, list(joints[rows]))
     return numbers
+
+
+@cache
+def _pairs(count: int) -> Ints:
+    return np.array(np.triu_indices(count, 1))
 
 
 def _check_stature(path: Path, joints: Doubles, unit: str) -> None:

@@ -63,7 +63,7 @@ def read_setup(path: Path) -> Setup:
         place = " ".join(str(each + 1 if isinstance(each, int) else each) for each in steps)
         problem = _PROBLEMS.get(first["type"], first["msg"])
         raise InputError(
-            f"{path}: {repr(place)[1:-1]}: {problem}; see configs/robot.toml"
+            f"{path}: {repr(place)[1:-1]:.80}: {problem}; see configs/robot.toml"
         ) from None
 
 

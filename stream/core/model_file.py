@@ -15,7 +15,7 @@ from stream.core.files import replacing
 
 VERSION = 1
 MAX_BYTES = 1 << 30
-MAX_HEADER = 1 << 22  # bytes
+MAX_HEADER = 1 << 24  # bytes
 MAX_ARRAYS = 1000
 _HEADER = "actionstream.json"
 _FIRST_NAME_AT = 30  # in any zip file

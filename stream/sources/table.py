@@ -92,9 +92,8 @@ class Table:
         """An error about one cell, which is the subject of the sentence that `problem` ends."""
         value = self.cell(row, column)
         subject = quoted(value) if value else "the empty cell"
-        return InputError(
-            f"{self.path}, line {self.lines[row]}, column {column}: {subject} {problem}"
-        )
+        place = f"line {self.lines[row]}, column {quoted(column)[1:-1]}"
+        return InputError(f"{self.path}, {place}: {subject} {problem}")
 
     def warn_of_misspelt(self, optional: Sequence[str], known: Iterable[str] = ()) -> None:
         """Spare columns are ignored, but not in silence if one looks like an absent one."""
@@ -118,10 +117,12 @@ class Table:
 
     def _refuse_mixed_decimal_marks(self, indices: list[int]) -> None:
         """Beside 0.5, the comma in 1,234 could as well group thousands."""
+        # Between commas, a comma needs quotes, so only another block's could clash with a point.
+        rows = self.rows[:100] if self.delimiter == "," else self.rows
         for mark in {",", "."}.difference(self.marks, self.delimiter):
             places = (
                 f"line {self.lines[row]}, column {self.columns[index]}: {quoted(cell)}"
-                for row, text in enumerate(self.rows)
+                for row, text in enumerate(rows)
                 if mark in text
                 for index, cell in zip(indices, self._cells(row, indices), strict=True)
                 if mark in cell
