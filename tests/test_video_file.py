@@ -100,7 +100,7 @@ def test_whole_files_with_misleading_headers(make, ffmpeg, tmp_path, caplog):
     assert times_of(trimmed) == EVEN_TIMES[:22]
     assert probe_video(trimmed).frames == 22
 
-    whole.write_bytes(whole.read_bytes() + b"a phone's own trailer")
+    whole.write_bytes(whole.read_bytes() + b"a phone's own trailer" + bytes(4096))
     avi = make("a.avi")
     data = bytearray(avi.read_bytes())
     for count in (data.index(b"avih") + 24, data.index(b"strh") + 40):
@@ -113,6 +113,20 @@ def test_whole_files_with_misleading_headers(make, ffmpeg, tmp_path, caplog):
     for path in (whole, avi, long_sound, *piped):
         assert times_of(path) == EVEN_TIMES
     assert not caplog.text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the file would not be sparse")
+@pytest.mark.parametrize("gigabytes", [3, 5])
+def test_a_file_of_gigabytes_is_read(make, gigabytes):
+    path = make("a.mp4")
+    data = path.read_bytes()
+    index = data.rindex(b"moov") - 4
+    with path.open("wb") as file:
+        file.write(data[:index] + struct.pack(">I4sQ", 1, b"free", gigabytes << 30))
+        file.seek(index + (gigabytes << 30))
+        file.write(data[index:])
+    assert times_of(path) == EVEN_TIMES
+    path.unlink()
 
 
 def test_a_stream_captured_between_key_frames_starts_at_the_next(make):

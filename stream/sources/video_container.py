@@ -13,6 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 _HEAD = 4096
 _TAIL = 1 << 17  # holds the last Ogg page or MPEG packet
+_ZEROS = 512
 _MAX_CHUNKS = 1_000_000  # a day of video in fragments of a tenth of a second
 
 # Text up to the first NUL byte, or the media line with which FFmpeg would open a socket for it.
@@ -43,6 +44,11 @@ def ends_abruptly(file: BinaryIO) -> bool:
     return bool(container and container.ends_well and not container.ends_well(file, size))
 
 
+def ends_in_zeros(file: BinaryIO) -> bool:
+    """As a download does that reserved its space, but also some whole files."""
+    return not any(_tail(file, os.fstat(file.fileno()).st_size)[-_ZEROS:])
+
+
 def _container(file: BinaryIO) -> _Container | None:
     file.seek(0)
     if _TEXT.match(head := file.read(_HEAD)):
@@ -53,6 +59,10 @@ def _container(file: BinaryIO) -> _Container | None:
 def _read(file: BinaryIO, position: int, count: int) -> bytes:
     file.seek(position)
     return file.read(count).ljust(count, b"\0")
+
+
+def _tail(file: BinaryIO, size: int) -> bytes:
+    return _read(file, max(size - _TAIL, 0), min(size, _TAIL))
 
 
 def _is_whole_mp4(file: BinaryIO, size: int) -> bool:
@@ -136,7 +146,7 @@ def _flv_ends_well(file: BinaryIO, size: int) -> bool:
 
 def _ogg_ends_well(file: BinaryIO, size: int) -> bool:
     """The last page is marked as a stream's end, and is all there."""
-    page = _read(file, max(size - _TAIL, 0), min(size, _TAIL)).rpartition(b"OggS\0")[2]
+    page = _tail(file, size).rpartition(b"OggS\0")[2]
     if len(page) < 22 or not page[0] & 4:
         return False
     return len(page) >= 22 + page[21] + sum(page[22 : 22 + page[21]])
@@ -144,7 +154,7 @@ def _ogg_ends_well(file: BinaryIO, size: int) -> bool:
 
 def _program_ends_well(file: BinaryIO, size: int) -> bool:
     """An MPEG packet ends with the file, but for an end code or padding."""
-    tail = _read(file, max(size - _TAIL, 0), min(size, _TAIL))
+    tail = _tail(file, size)
     content = len(tail.rstrip(b"\0").removesuffix(b"\0\0\1\xb9"))
     packets = re.finditer(rb"\0\0\x01[\xbb-\xff](..)", tail, re.DOTALL)
     return any(content <= each.end() + int.from_bytes(each[1]) <= len(tail) for each in packets)

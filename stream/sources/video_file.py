@@ -3,9 +3,8 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
-from io import BufferedReader
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -16,7 +15,7 @@ from stream.core.arrays import Bytes, Doubles
 from stream.core.errors import InputError
 from stream.core.frame import Frame
 from stream.sources.cameras.shot import Shot, Shots, check_size
-from stream.sources.video_container import container_fault, ends_abruptly
+from stream.sources.video_container import container_fault, ends_abruptly, ends_in_zeros
 
 if TYPE_CHECKING:
     import cv2
@@ -27,7 +26,7 @@ SUFFIXES = (
 )
 
 _LEAD_IN = 600  # packets that may fail to decode before a captured stream's first key frame
-_LOOK_PAST = 32  # packets tried after a failure, to tell damage from the end
+_LOOK_PAST = 32, 100_000  # packets tried after a failure, to tell damage from the end
 _COVER_ART_RATE = 90_000  # the frame rate that FFmpeg gives to a sound file's cover
 _CONVERT = "copy it again, or convert it to H.264 MP4"
 _REWOUND = 1.0  # seconds by which a time goes back when a clock starts again
@@ -82,7 +81,7 @@ def probe_video(path: str | Path) -> VideoInfo:
 
 class _Video(NamedTuple):
     path: str | Path
-    file: BufferedReader
+    ends_in_zeros: bool
     capture: "cv2.VideoCapture"
     period: float  # as the header has it
 
@@ -108,9 +107,10 @@ class _Video(NamedTuple):
             steps += 1
             yield time
 
-        # OpenCV reports a bad packet as it does the end, but at the end nothing more is read.
-        position = self.file.tell()
-        if any(self.capture.grab() for _ in range(_LOOK_PAST)) or self.file.tell() != position:
+        # OpenCV reports a bad packet as it does the end. A header's count alone proves nothing.
+        missing = self.capture.get(cv2.CAP_PROP_FRAME_COUNT) - steps - 1
+        goes_on = any(self.capture.grab() for _ in range(int(np.clip(missing, *_LOOK_PAST))))
+        if goes_on or (missing > 0 and self.ends_in_zeros):
             raise InputError(f"{self.path}: damaged after frame {steps} ({time:.2f} s); {_CONVERT}")
 
     def picture(self) -> Bytes:
@@ -126,19 +126,18 @@ def _open(path: str | Path) -> Iterator[_Video]:
     import cv2
 
     prepare_opencv()
-    with ExitStack() as stack:
-        try:
-            file = stack.enter_context(Path(path).open("rb"))
-            fault = container_fault(file)
-            is_cut = not fault and ends_abruptly(file)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
-        if fault:
-            raise InputError(f"{path}: {fault}")
-        file.seek(0)
-        # Given a name, FFmpeg would read a protocol or a numbered series into it.
-        capture = cv2.VideoCapture(cast("cv2.IStreamReader", file), cv2.CAP_FFMPEG, [])
-        stack.callback(capture.release)
+    try:
+        with Path(path).open("rb") as file:
+            if fault := container_fault(file):
+                raise InputError(f"{path}: {fault}")
+            is_cut, is_unfilled = ends_abruptly(file), ends_in_zeros(file)
+            size = file.seek(0, os.SEEK_END)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
+    # FFmpeg would read a protocol into a bare name. OpenCV crashes on a name that is text but not
+    # UTF-8, and on a file object that it has to seek beyond 2 GiB.
+    capture = cv2.VideoCapture(cast(str, b"file:" + os.fsencode(path)), cv2.CAP_FFMPEG)
+    try:
         rate = capture.get(cv2.CAP_PROP_FPS)
         if not capture.isOpened() or rate == _COVER_ART_RATE:
             raise InputError(
@@ -147,8 +146,10 @@ def _open(path: str | Path) -> Iterator[_Video]:
             )
         check_size(path, *map(capture.get, (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)))
         if is_cut:
-            _tell_of_cut(str(path), os.fstat(file.fileno()).st_size)
-        yield _Video(path, file, capture, 1 / rate if rate > 0 else 1 / 25)
+            _tell_of_cut(str(path), size)
+        yield _Video(path, is_unfilled, capture, 1 / rate if rate > 0 else 1 / 25)
+    finally:
+        capture.release()
 
 
 @cache  # a command opens its file several times
