@@ -42,15 +42,19 @@ class Watch:
     def __init__(self) -> None:
         self.ledger = rig.Ledger()
         self.events = self.stales = self.remembered = 0
+        self._is_stale = self._has_run = False
         self.sources: list[rig.Record] = []  # as of each heartbeat since the last row
 
     def take(self, record: rig.Record) -> None:
         self.ledger.take(record)
         if record["type"] == "heartbeat":
-            self.sources += [each for each in record["sources"] if each["state"] == "running"]
+            if running := [each for each in record["sources"] if each["state"] == "running"]:
+                self.stales += self._is_stale and self._has_run  # so neither start nor end counts
+                self._is_stale, self._has_run = False, True
+                self.sources += running
             self.remembered = len(record["active"]) + len(record["activities"])
         elif record["type"] == "stale":
-            self.stales += bool(self.events) and record["reason"] != "ended"
+            self._is_stale = True
         else:
             self.events += 1
 
