@@ -17,7 +17,7 @@ from offline_train.settings import Settings, load_settings
 from stream.core.axes import is_head_down, warn_of_head_down
 from stream.core.errors import InputError
 from stream.hierarchy.model import PoseModel
-from stream.models import Model
+from stream.models import MAX_LABELS, Model
 
 if TYPE_CHECKING:
     from stream.lastdpm.model import VideoModel
@@ -54,6 +54,10 @@ def train(
     """
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
+    actions = {label for each in recordings for label in each.labels()}
+    activities = {each.activity for each in recordings if each.activity}
+    if (count := max(len(actions), len(activities))) > MAX_LABELS:
+        raise InputError(f"{count} labels, over the limit of {MAX_LABELS}; merge some with --map")
     settings = settings or load_settings()
     # The trainers are imported here, since they take a second and evaluation needs neither.
     if recordings and isinstance(recordings[0], Clip):

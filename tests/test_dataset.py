@@ -6,6 +6,7 @@ import pytest
 
 from offline_train.dataset import load_dataset, read_label_map, write_dataset
 from offline_train.recording import Interval, Recording
+from offline_train.training import train
 from stream.core.errors import InputError
 from stream.core.skeleton import Track
 
@@ -229,3 +230,9 @@ def test_public_datasets_load_without_complaint(shared_data, caplog, name, n_tra
     train, test = (load_dataset(shared_data / name, side) for side in ("train", "test"))
     assert (len(train), len(test)) == (n_train, n_test)
     assert not caplog.records
+
+
+def test_more_labels_than_a_model_may_have_are_refused_before_training():
+    track = Track(np.zeros(1), np.ones((1, 16, 2), np.float32))
+    with pytest.raises(InputError, match="201 labels, over the limit of 200"):
+        train([Recording("a", track, (), f"activity {n}") for n in range(201)])

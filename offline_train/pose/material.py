@@ -18,7 +18,6 @@ from offline_train.settings import PoseSettings
 from stream.core.arrays import Ints
 from stream.core.errors import InputError
 
-MAX_LABELS = 200  # of actions, and of activities
 _CODEBOOK_STEPS = 30_000
 _FEW_PEOPLE, _FEW_OF_THEIRS, _FEW_TAKES = 3, 300, 60
 _MOST_CLUSTERS = 15  # with the neutral chain, they fill one vector
@@ -58,8 +57,6 @@ def prepare(
     named = sorted({each.activity for each in recordings if each.activity})
     if not actions:
         raise InputError("no train recording has a labelled action; add rows to labels.csv")
-    if (count := max(len(actions), len(named))) > MAX_LABELS:
-        raise InputError(f"{count} labels, over the limit of {MAX_LABELS}; merge some with --map")
     clock = Clock(settings.rate, min(each.track.joints.shape[2] for each in recordings))
     takes = make_takes(recordings, actions, named, clock, ignore_parts=ignore_parts)
     steps = _median_steps(takes, actions)
