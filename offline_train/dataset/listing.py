@@ -99,5 +99,5 @@ def _files(table: Table) -> list[str]:
     return [files[cell] for cell in cells]
 
 
-def _exists(path: Path) -> bool:
+def _exists(path: str | Path) -> bool:
     return os.path.lexists(path)  # Path's own raises if the name is too long
