@@ -118,7 +118,7 @@ def sighted(images, runs=()):
     return [(sight.frame(shot, Needs()).skeletons, len(runs)) for shot in shots]
 
 
-@pytest.mark.parametrize(("step", "shares"), [(1, (0.3, 0.6)), (14, (1, 1.3))])
+@pytest.mark.parametrize(("step", "shares"), [(2, (0.3, 0.6)), (14, (1, 1.3))])
 def test_flow_spares_the_network_only_while_joints_are_slow(wave, runs, step, shares):
     images = [np.roll(wave[1][0], -step * max(n - 10, 0), axis=1) for n in range(29)]
     people, counts = zip(*sighted(images, runs)[10:], strict=True)
@@ -183,17 +183,6 @@ def test_pruning_changes_no_output(wave):
     (pruned,) = Network(weights, ("Identity",), black=0)(crop, np.eye(2, 3) * 256)
     expected = whole.get_tensor(whole.get_output_details()[0]["index"])[0]
     np.testing.assert_allclose(pruned, expected, atol=1e-3)
-
-
-def test_eight_bits_move_no_joint_by_more_than_a_pixel_or_two(wave, monkeypatch):
-    from stream.sources.blazepose import networks
-
-    image, pelvis = wave[1][5], wave[2][5, 3]
-    axis = np.array([pelvis, pelvis - (0, 200)])
-    coarse = networks.Landmarks()(image, axis).points
-    monkeypatch.setattr(networks, "_COARSE", ())
-    distances = np.linalg.norm(networks.Landmarks()(image, axis).points - coarse, axis=1)
-    assert 0 < np.median(distances) < 0.7 and distances.max() < 2.5
 
 
 @pytest.fixture

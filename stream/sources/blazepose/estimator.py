@@ -10,7 +10,7 @@ import numpy as np
 from stream.core.arrays import Bytes, Doubles, Flags
 from stream.core.skeleton import JOINTS
 from stream.sources.blazepose.crowd import is_among, isolated, without
-from stream.sources.blazepose.keyframe import Keyframe, is_slow
+from stream.sources.blazepose.keyframe import Keyframe
 from stream.sources.blazepose.networks import Body, Detector, Landmarks, radius
 from stream.sources.steadying import steadied
 from stream.sources.stopwatch import Stopwatch
@@ -57,7 +57,7 @@ class BlazePose:
     def __init__(self, stopwatch: Stopwatch) -> None:
         self._detect, self._landmarks, self._stopwatch = Detector(), Landmarks(), stopwatch
         self._bodies: list[Body] = []
-        self._keyframes: list[Keyframe | None] = []  # one for each body
+        self._keyframes: list[Keyframe] = []  # one for each body
         self._missed: list[_Missed] = []
         self._shape: tuple[int, ...] = ()
         self._plan: list[Square] = []
@@ -88,16 +88,14 @@ class BlazePose:
         before, self._bodies = self._bodies, []
         keyframes, self._keyframes = self._keyframes, []
         for old, keyframe in zip(before, keyframes, strict=True):
-            followed = keyframe.follow(self._time, image) if keyframe else None
+            followed = keyframe.follow(self._time, image)
             new = followed or self._look(isolated(image, old, before), old.axis, old.seen)
             if _KEPT.passes(new) and not is_among(new, self._bodies):
                 size = radius(new.axis)
                 points = steadied(new.points, old.points, _JOINT_JITTER * size, elapsed)
                 axis = steadied(new.axis, old.axis, _AXIS_JITTER * size, elapsed)
                 self._bodies.append(new._replace(points=points, axis=axis))
-                if not followed:
-                    keyframe = Keyframe(self._time, image, new) if is_slow(old, new) else None
-                self._keyframes.append(keyframe)
+                self._keyframes.append(keyframe if followed else Keyframe(self._time, image, new))
             else:
                 self._missed.append(_Missed(old.axis, self._time))
 

@@ -11,13 +11,8 @@ LIFETIME = 0.09  # seconds, which bounds how late a joint that comes into view i
 
 _SIDE, _WINDOW = 128, (13, 13)  # pixels, of the square around a body and of that around a joint
 _RADII = 2.5  # across that square
-_REACH = 0.03  # body radii; over longer steps, flow does worse than the network
+_REACH = 0.05  # body radii; over longer steps, flow does worse than the network
 _MISFIT = 0.2  # a window's mean change in grey, in standard deviations of the square
-
-
-def is_slow(old: Body, new: Body) -> bool:
-    """Whether flow stands a chance with the step after this one."""
-    return not (np.hypot(*(new.points - old.points).T) > 3 * _REACH * radius(new.axis)).any()
 
 
 class Keyframe:

@@ -15,7 +15,6 @@ from stream.sources.blazepose.weights import DETECTOR, LANDMARKS, read_weights
 _DETECTOR_SIDE, _LANDMARK_SIDE, _HEATMAP_SIDE = 224, 256, 64
 _MARGIN = 1.25  # of the landmark network's square around a body's circle
 _WORTH_A_LOOK = -0.8  # a logit, and a low one, since the landmark network has the last word
-_COARSE = 8, 16  # the feature maps that bear 8 bits; larger ones gain little and move the joints
 _AXIS = [33, 34]
 _NOSE, _EARS = 0, [7, 8]
 _LIMBS = [11, 13, 15, 12, 14, 16, 23, 25, 27, 24, 26, 28]  # in the order of JOINTS
@@ -77,7 +76,7 @@ class Detector:
 class Landmarks:
     def __init__(self) -> None:
         outputs = "Identity", "Identity_1", "Identity_3"
-        self._network = Network(read_weights(LANDMARKS), outputs, black=0, coarse=_COARSE)
+        self._network = Network(read_weights(LANDMARKS), outputs, black=0)
 
     def __call__(self, image: Bytes, axis: Doubles) -> Body:
         """The body on or near `axis`."""
