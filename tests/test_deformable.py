@@ -33,19 +33,19 @@ def brute_force(scores, costs, place, reach):
 def test_the_2d_transform_equals_brute_force(height, width, reach, seed):
     rng = np.random.default_rng(seed)
     scores, costs = normal(rng, height, width, 32), normal(rng, 2, 2, 32) / 4
-    moved = transform_2d(scores, costs, reach)
-    for place in np.ndindex(height, width):
-        assert moved[place] == pytest.approx(brute_force(scores, costs, place, reach), abs=1e-4)
+    moved = transform_2d(scores, costs, reach, np.array(places := [*np.ndindex(height, width)]))
+    for place, best in zip(places, moved, strict=True):
+        assert best == pytest.approx(brute_force(scores, costs, place, reach), abs=1e-4)
 
 
 @given(st.integers(1, 3), sides, sides, st.integers(0, 3), seeds)
 def test_the_3d_transform_equals_brute_force(ages, height, width, reach, seed):
     rng = np.random.default_rng(seed)
     scores, costs = normal(rng, ages, height, width, 16), normal(rng, 3, 2, 16) / 4
-    moved = transform_3d(list(scores), costs, reach)
-    for place in np.ndindex(height, width):
+    places = rng.integers(0, (height, width), (9, 2))
+    for place, best in zip(places, transform_3d(list(scores), costs, reach, places), strict=True):
         expected = brute_force(scores, costs, (0, *place), reach)
-        assert moved[place] == pytest.approx(expected, abs=1e-4)
+        assert best == pytest.approx(expected, abs=1e-4)
 
 
 def random_clip(layout, seed, slices=7, classes=3):

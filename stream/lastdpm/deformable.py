@@ -78,6 +78,11 @@ class Filters:
         return self.layout.terms(self.weights)
 
     @cached_property
+    def sites(self) -> Ints:
+        """The distinct anchors."""
+        return np.unique(self.anchors.reshape(-1, 2), axis=0)
+
+    @cached_property
     def lanes(self) -> tuple[Floats, Floats, Floats]:
         """The root filters, the part filters and their costs, with classes along the vectors."""
         root, parts, costs = self.terms.root, self.terms.parts, self.terms.part_costs
@@ -119,8 +124,13 @@ class Scorer:
         scores = scores[:, : len(filters.weights)] + filters.terms.bias.T[atlas.level]
         if filters.layout.parts:
             self._parts.appendleft(_part_responses(blocks, self._blocks[1], parts))
-            moved = transform_3d(list(self._parts), costs, PART_REACH)
-            _add_parts(moved, atlas.row, atlas.column, filters.anchors, scores)
+            live = np.flatnonzero(fill >= _MIN_FILL)
+            rows, columns = atlas.row[live], atlas.column[live]
+            wanted = np.zeros(atlas.shape, np.bool_)
+            wanted[rows[:, None] + filters.sites[:, 0], columns[:, None] + filters.sites[:, 1]] = 1
+            moved = transform_3d(self._parts, costs, PART_REACH, np.argwhere(wanted))
+            slots = wanted.cumsum().reshape(atlas.shape) - 1
+            scores[live] = _add_parts(moved, slots, rows, columns, filters.anchors, scores[live])
         scores[fill < _MIN_FILL] = -np.inf
         self._first_stage = scores
         return np.asarray(scores)
@@ -141,9 +151,9 @@ class Scorer:
             nearby = (blocks @ terms.subparts[classes][..., None]).reshape(-1, len(_SUBPART_SHIFTS))
             springs = terms.subpart_costs[classes].reshape(-1, 2, 2)
             patches = _in_lanes(nearby).reshape(_SUBPART_SIDE, _SUBPART_SIDE, -1)
-            moved = transform_2d(patches, _in_lanes(springs), SUBPART_REACH)
-            best = moved[SUBPART_REACH, SUBPART_REACH, : len(nearby)]
-            scores = scores + best.reshape(len(roots), -1).sum(axis=1)
+            middle = np.full((1, 2), SUBPART_REACH)
+            (best,) = transform_2d(patches, _in_lanes(springs), SUBPART_REACH, middle)
+            scores = scores + best[: len(nearby)].reshape(len(roots), -1).sum(axis=1)
             nearby -= springs.reshape(-1, 4) @ _deformation(_SUBPART_SHIFTS).reshape(-1, 4).T
             subparts = _SUBPART_SHIFTS[nearby.argmax(axis=1)].reshape(subparts.shape)
         return Placement(roots, classes, parts, subparts, scores)
@@ -253,11 +263,14 @@ def _part_responses(newest: Floats, previous: Floats, parts: Floats) -> Floats:
 
 
 @kernel
-def _add_parts(moved: Floats, rows: Ints, columns: Ints, anchors: Ints, scores: Floats) -> None:
-    """Add to scores (R, C) each part's transformed response at its anchor."""
+def _add_parts(
+    moved: Floats, slots: Ints, rows: Ints, columns: Ints, anchors: Ints, scores: Floats
+) -> Floats:
+    """Add to scores (R, C) each part's transformed response, moved[slots[anchor]]."""
     classes, parts = anchors.shape[:2]
     for place in range(len(rows)):
         for k in range(classes):
             for p in range(parts):
                 r, c = rows[place] + anchors[k, p, 0], columns[place] + anchors[k, p, 1]
-                scores[place, k] += moved[np.uintp(r), np.uintp(c), k * parts + p]
+                scores[place, k] += moved[np.uintp(slots[np.uintp(r), np.uintp(c)]), k * parts + p]
+    return scores
