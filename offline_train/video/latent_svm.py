@@ -14,7 +14,7 @@ import numpy as np
 from offline_train.parallel import each
 from offline_train.progress import Tick
 from offline_train.settings import DetectorSettings
-from offline_train.video.mining import Examples, mine
+from offline_train.video.mining import Examples, mine, most_examples
 from offline_train.video.scenes import Scene
 from stream.core.arrays import Floats, Ints
 from stream.core.jit import kernel
@@ -26,6 +26,40 @@ _STIFFNESS, _MIN_STIFFNESS = 0.01, 0.003  # the weight on a squared shift, at fi
 _SPRING_SCALE = 0.1
 _INERTIA = 0.4  # the share of the last round's weights that stays
 _PASSES = 8
+_SPARE_NEGATIVES = 100  # that are kept for the next round, beyond two for each positive
+
+
+class _Pool:
+    """The examples of a round, in one array that every round reuses.
+
+    Only the rows that are written take memory.
+    """
+
+    def __init__(self, layout: Layout, most_mined: int) -> None:
+        # Springs are held near their start, or each round's would undo the last one's placements.
+        self.units = np.ones((1, layout.size), np.float32)
+        terms = layout.terms(self.units)
+        terms.part_costs[:] = terms.subpart_costs[:] = _SPRING_SCALE
+        room = 2 * most_mined + _SPARE_NEGATIVES
+        features = np.empty((room, layout.size), np.float32)
+        self._room = Examples(features, np.empty(room, np.intp), np.empty(room, np.float32))
+        self._count = 0
+
+    @property
+    def examples(self) -> Examples:
+        return Examples._make(field[: self._count] for field in self._room)
+
+    def add(self, batch: Examples) -> None:
+        rows = slice(self._count, self._count + len(batch.costs))
+        np.multiply(batch.features, self.units, out=self._room.features[rows])
+        self._room.classes[rows], self._room.costs[rows] = batch.classes, batch.costs
+        self._count = rows.stop
+
+    def keep(self, rows: Ints) -> None:
+        for place, row in enumerate(np.sort(rows).tolist()):
+            for field in self._room:
+                field[place] = field[row]
+        self._count = len(rows)
 
 
 def learn_filters(
@@ -43,32 +77,23 @@ def learn_filters(
     for stage, rounds in enumerate(stages):
         if stage:
             filters = _with_parts(filters, layout)
-        batches: list[Examples] = []
+        pool = _Pool(filters.layout, sum(map(most_examples, scenes)))
         for _ in range(rounds):
             jobs = [
                 partial(mine, filters, boxes, settings.rivals, scene, int(rng.integers(1 << 31)))
                 for scene in scenes
             ]
-            batches += each(call, jobs, tick, 1 / sum(stages))
-            filters = _solve(filters, batches, settings, rng)
+            for batch in each(call, jobs, tick, 1 / sum(stages)):
+                pool.add(batch)
+            filters = _solve(filters, pool, settings, rng)
     return filters
 
 
 def _solve(
-    filters: Filters, batches: list[Examples], settings: DetectorSettings, rng: np.random.Generator
+    filters: Filters, pool: _Pool, settings: DetectorSettings, rng: np.random.Generator
 ) -> Filters:
-    """The new filters. Leaves in `batches` only the negatives that support them."""
-    layout = filters.layout
-    classes = np.concatenate([batch.classes for batch in batches])
-    costs = np.concatenate([batch.costs for batch in batches])
-    # Springs are held closer to their start, or each round's would undo the last one's placements.
-    units = np.ones((1, layout.size), np.float32)
-    layout.terms(units).part_costs[:] = layout.terms(units).subpart_costs[:] = _SPRING_SCALE
-    features, end = np.empty((len(costs), layout.size), np.float32), len(costs)
-    while batches:  # so that the features are never held twice
-        rows = batches.pop().features * units
-        features[end - len(rows) : end], end = rows, end - len(rows)
-
+    """The new filters. Leaves in the pool only the negatives that support them."""
+    layout, units, (features, classes, costs) = filters.layout, pool.units, pool.examples
     own, shared = np.zeros_like(filters.weights), np.zeros_like(units)
     start = layout.terms(shared)
     start.part_costs[..., 1] = start.subpart_costs[..., 1] = _STIFFNESS / _SPRING_SCALE
@@ -83,8 +108,7 @@ def _solve(
     for springs in (layout.terms(weights).part_costs, layout.terms(weights).subpart_costs):
         springs[..., 1].clip(_MIN_STIFFNESS, out=springs[..., 1])
     hard = np.flatnonzero((costs < 0) & (duals > 0))
-    hard = rng.permutation(hard)[: 2 * positives + 100]
-    batches.append(Examples(features[hard] / units, classes[hard], costs[hard]))
+    pool.keep(rng.permutation(hard)[: 2 * positives + _SPARE_NEGATIVES])
     return replace(filters, weights=weights)
 
 

@@ -25,6 +25,11 @@ class Examples(NamedTuple):
     costs: Floats  # signed: above 0 for positives
 
 
+def most_examples(scene: Scene) -> int:
+    """That `mine` can return: two on each actor, two off for each, and four more a slice."""
+    return sum(4 * len(moment.actors.actions) + 4 for moment in scene.moments)
+
+
 def mine(filters: Filters, boxes: Boxes, rivals: float, scene: Scene, seed: int) -> Examples:
     found, rng = [], np.random.default_rng(seed)
     for moment, scorer, scores in scene.scan(filters):
