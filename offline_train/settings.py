@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stream.core.errors import InputError
 from stream.core.toml_file import read_toml
-from stream.lastdpm.options import MAX_LEVELS, MAX_PARTS, Optics, Sampling
+from stream.lastdpm.options import MAX_LEVELS, MAX_PARTS, Optics, Sampling, check_density
 
 # Inside the package in a wheel, and beside it in a checkout.
 _CONFIGS = next(p / "configs" for p in Path(__file__).parents if (p / "configs").is_dir())
@@ -79,6 +79,9 @@ class VideoSettings(_Section):
     hidden: Annotated[int, Field(ge=0, le=512)]
     mirror: bool
     detector: DetectorSettings
+
+    def model_post_init(self, context: Any) -> None:
+        check_density(self.optics, self.sampling)
 
 
 class Settings(_Section):

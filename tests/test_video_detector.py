@@ -18,6 +18,7 @@ from offline_train.video import footage
 from stream.core.boxes import overlap
 from stream.core.model_file import Stored, read_model_file, write_model_file
 from stream.lastdpm.actors import CUES
+from stream.online.trails import Trails
 
 SMALL = {"gaussians": 16, "hidden": 0, "detector": {"rounds": 1}}
 
@@ -94,6 +95,34 @@ def test_a_long_gap_ends_a_tube_with_its_own_frames(video_model):
     assert (found.start, found.end, found.time) == (0, 2, 600) and fit(found, puppet) > 0.55
 
 
+def test_a_new_picture_size_ends_a_tube_and_each_has_its_own_pixels(video_model):
+    puppet = Puppet("hop", seed=71)
+    frames = chain(film([puppet], 1.5), film([puppet], 1.5, size=(640, 540), origin=1.5))
+    small, large = detections(watch(video_model, frames))
+    assert (small.start, small.end, large.start, large.end) == (0, 1.5, 1.5, 3)
+    later = replace(large, boxes=[(frame - 45, *box) for frame, *box in large.boxes])
+    assert fit(small, puppet) > 0.5 and fit(later, puppet, scale=(2, 2.25) * 2) > 0.5
+
+
+def test_epoch_times_colour_and_a_frozen_picture_change_nothing_else(video_model):
+    puppet, epoch = Puppet("hop", seed=71), 1.8e9
+    images = [frame.image for frame in film([puppet], 2)]
+    images += [images[-1]] * 60
+    plain = [stream.Frame(n / 30, image=image) for n, image in enumerate(images)]
+    dated = [stream.Frame(epoch + f.time, image=np.dstack([f.image] * 3)) for f in plain]
+    (found,), (same,) = (detections(watch(video_model, each)) for each in (plain, dated))
+    assert found.end == pytest.approx(2, abs=0.25) and fit(found, puppet) > 0.5
+    assert (same.start - epoch, same.end - epoch) == pytest.approx((0, found.end), abs=0.04)
+    assert same.score == pytest.approx(found.score, abs=0.01) and fit(same, puppet) > 0.5
+
+
+@pytest.mark.parametrize("interval", [0, 33, 1e300])
+def test_a_clock_by_which_nothing_can_be_followed_is_named_once(video_model, caplog, interval):
+    image = np.zeros((48, 64), np.uint8)
+    assert watch(video_model, (stream.Frame(n * interval, image=image) for n in range(99))) == []
+    assert caplog.text.count("can follow nothing") == 1
+
+
 def test_one_actors_scores_add_up_to_at_most_one(video_model):
     eager = replace(video_model, calibration=video_model.calibration + 30 * np.eye(CUES)[-1])
     found = detections(watch(eager, film([Puppet("hop", seed=71)], 1.5)))
@@ -159,6 +188,19 @@ def test_annotate_gives_the_activity_the_tubes_and_the_region(video_model, tmp_p
     assert len(regions) > 30 and (np.abs(centres - (220, 120)) < (45, 66)).all()
     empty = stream.annotate(write_video(tmp_path / "b.avi", film([], 1)), video_model)
     assert (empty.activity, empty.detections, empty.localisation) == (None, (), ())
+
+
+def test_a_long_videos_trails_wait_on_disk():
+    trails, times = Trails(), np.arange(500) / 10
+    paths, owners = np.ones((4000, 3, 2), np.float32), np.eye(2, dtype=bool).repeat(2000, axis=0)
+    tracemalloc.start()
+    for step in range(498):
+        trails.add(times[step : step + 3], paths * step, owners)
+    found = [(frame, len(points), points.max()) for frame, points in trails.by_frame(times, 1)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found[2:-2] == [(frame, 6000, frame) for frame in range(2, 498)]
+    assert peak < 498 * paths.nbytes / 3
 
 
 def test_evaluate(video_model, puppet_dataset):
@@ -251,7 +293,9 @@ def test_frames_without_a_usable_picture_are_refused(video_model, image, message
         stream.Engine(video_model).push(stream.Frame(0, image=image))
 
 
-@pytest.mark.parametrize("size", [(1, 1), (3, 900), (2000, 20), (1080, 1920), (4000, 3000)])
+@pytest.mark.parametrize(
+    "size", [(1, 1), (3, 900), (2000, 20), (1, 200_000), (1080, 1920), (4000, 3000)]
+)
 def test_pictures_of_any_shape_are_taken(video_model, size):
     frames = film([Puppet("flap", seed=75)], 0.8, rate=15)
     for each in watch(

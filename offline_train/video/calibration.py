@@ -12,6 +12,7 @@ import numpy as np
 from offline_train.logistic import fit_logistic
 from offline_train.parallel import each
 from offline_train.progress import Tick
+from offline_train.video.bags import NOTHING
 from offline_train.video.classifier import Classifier
 from offline_train.video.takes import FOLDS, Take
 from stream.core.arrays import Doubles, Flags
@@ -24,6 +25,7 @@ from stream.lastdpm.model import Shot, VideoModel
 # The weights of `Actor.cues`. Only their scale and offset are fitted: some cues come from filters
 # that did see the takes, and a free fit trusts those too much.
 PRIOR = np.array([8.0, 2.0, 12.0, 1.0, -1.5, 0.3, 3.0, 0.7, 0.6, -10.0])
+_MOST_GROUPS = 30  # of actions that are left out together, since each group costs a classifier
 _RIGHT = 0.3  # the mean overlap of an actor's boxes with the true ones
 
 Samples = tuple[Doubles, Flags, Doubles]  # merits, whether they were right, and weights
@@ -40,7 +42,8 @@ def calibrate(
     classes = len(model.actions)
     masks = [used & (classifier.folds != fold) for fold in range(FOLDS)]
     prototypes = list(each(classifier.prototypes, masks, tick, 0.1))
-    masks += [used & (classifier.labels != action) for action in range(classes)]
+    groups = np.where(classifier.labels == NOTHING, NOTHING, classifier.labels % _MOST_GROUPS)
+    masks += [used & (groups != group) for group in range(min(classes, _MOST_GROUPS))]
     weights = list(each(classifier.weights, masks, tick, 0.1))
     taught = [np.isin(np.arange(classes), classifier.labels[mask]) for mask in masks]
     # The fewer actions a model knows, the more of what it meets will be something else.
@@ -51,7 +54,8 @@ def calibrate(
         shot, samples = Shot(replace(model, vocabulary=vocabulary), pairs[0][0].size), []
         overlaps: dict[Actor, list[Doubles]] = {}
         for piece, truth in pairs:
-            judges = [(take.fold, 1.0), *((FOLDS + k, unknown_odds) for k in truth.actions[:1])]
+            unaware = ((FOLDS + k % _MOST_GROUPS, unknown_odds) for k in truth.actions[:1])
+            judges = [(take.fold, 1.0), *unaware]
             for actor in shot.push(piece)[1]:
                 fit = np.zeros(classes)
                 np.maximum.at(fit, truth.actions, overlap(actor.sightings[-1].box, truth.boxes))

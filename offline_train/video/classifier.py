@@ -16,6 +16,7 @@ from stream.lastdpm.judge import SKETCH, sketch
 _RIDGE = 0.1
 _PROTOTYPES = 16
 _MOST_EXAMPLES = 8000  # the kernel matrix grows with their square
+_MOST_MERGED = 500  # of one class, since clustering grows with the square too
 _MIRROR_LOSS = 0.25  # of one class's held-out margin
 
 
@@ -38,7 +39,8 @@ class Classifier:
         """(classes, n, SKETCH): each class's examples, merged where there are too many."""
         prototypes = np.zeros((self._targets.shape[1], _PROTOTYPES, SKETCH), np.float32)
         for label, own in enumerate(prototypes):
-            sketches = sketch(self._vectors[used & (self.labels == label)])
+            rows = np.flatnonzero(used & (self.labels == label))
+            sketches = sketch(self._vectors[rows[:: len(rows) // _MOST_MERGED + 1]])
             groups = np.arange(len(sketches))
             if len(sketches) > _PROTOTYPES:
                 groups = AgglomerativeClustering(_PROTOTYPES).fit_predict(sketches)

@@ -23,10 +23,7 @@ from stream.core.events import Detection, Event
 from stream.jobs import spread
 from stream.lastdpm.model import VideoModel
 from stream.online.survey import Survey
-from stream.online.tubes import Setting, TubeReporter
 from stream.sources.video_file import read_video
-
-_ANY_SCORE = 1e-7  # ranked scores need the unlikely tubes too
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,21 +79,13 @@ class Viewing(NamedTuple):
         )
 
 
-class _TwoThresholds(Survey):
-    """Reports each actor twice. The unlikely tubes have ids below 0."""
-
-    def _reporters(self, setting: Setting) -> list[TubeReporter]:
-        return [*super()._reporters(setting), TubeReporter(setting, count(-1, -1), _ANY_SCORE)]
-
-
 def view(clip: Clip, model: VideoModel, min_score: float) -> Viewing:
-    survey = _TwoThresholds(model, count(), min_score)
+    survey = Survey(model, count(), min_score, rank=True)
     events = [e for frame in read_video(clip.path) for e in survey.push(frame, str(clip.path))]
     events += survey.finish()
-    ranked = [e for e in events if isinstance(e, Detection) and e.id < 0]
-    shown = [e for e in events if getattr(e, "id", 0) >= 0]
     margins = tuple(zip(model.activities, survey.margins().tolist(), strict=True))
-    return Viewing(survey.activity(), shown, ranked, survey.points(), survey.times, margins)
+    points = dict(survey.points())
+    return Viewing(survey.activity(), events, survey.ranked, points, survey.times, margins)
 
 
 def view_all(

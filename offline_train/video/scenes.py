@@ -11,7 +11,7 @@ from offline_train.video.takes import Actors, Take
 from stream.core.arrays import Floats
 from stream.lastdpm.deformable import Filters, Scorer
 from stream.lastdpm.feature_map import atlas
-from stream.lastdpm.slices import Vocabulary
+from stream.lastdpm.vocabulary import Vocabulary
 
 
 class Moment(NamedTuple):

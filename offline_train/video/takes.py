@@ -17,6 +17,7 @@ from stream.lastdpm.trajectories import PERIODS
 
 FOLDS = 6
 _FEW_TRACKS = 20
+_TURNED = (BINS // 2 - np.arange(BINS)) % BINS  # each direction in a mirror
 
 
 class Actors(NamedTuple):
@@ -119,7 +120,7 @@ def _mirrored_bins() -> Ints:
     order: list[int] = []
     for channel in range(4):
         # In MBHx the flow changes sign too, so it is the vertical derivative that turns round.
-        turned = ((0 if channel == MBH_X else BINS // 2) - np.arange(BINS)) % BINS
+        turned = -np.arange(BINS) % BINS if channel == MBH_X else _TURNED
         bins = np.append(turned, BINS) if channel == HOF else turned
         cells = np.arange(PERIODS * 4) ^ 1
         order += (len(order) + cells[:, None] * len(bins) + bins).ravel().tolist()
@@ -139,4 +140,4 @@ def mirror(piece: Slice, actors: Actors) -> tuple[Slice, Actors]:
     points, boxes = np.maximum(piece.points * turn + edge, 0), actors.boxes.copy()
     boxes[:, 0] = piece.size[0] - boxes[:, 0] - boxes[:, 2]
     piece = piece._replace(points=points, velocities=piece.velocities * turn, tracks=tracks)
-    return piece, actors._replace(boxes=boxes)
+    return piece._replace(edges=piece.edges[:, ::-1, _TURNED]), actors._replace(boxes=boxes)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -29,8 +30,8 @@ from stream.core.errors import InputError
 from stream.lastdpm.deformable import Layout
 from stream.lastdpm.judge import Judge
 from stream.lastdpm.model import MAX_ACTIONS, VideoModel
-from stream.lastdpm.slices import Vocabulary
-from stream.lastdpm.storage import in_bytes
+from stream.lastdpm.storage import MAX_TYPES, in_bytes
+from stream.lastdpm.vocabulary import Vocabulary
 
 _MOST_SLICES = 4000  # that the filters learn from
 _EXAMPLE_BYTES = 600 << 20
@@ -51,6 +52,12 @@ def _load_takes(clips: Sequence[Clip], settings: VideoSettings, progress: Progre
         raise InputError(
             f"the training videos have {len(actions)} actions, and a model takes 1 to "
             f"{MAX_ACTIONS}; label some, or merge labels with --map"
+        )
+    shared = settings.words + settings.shared_compositions
+    if shared + len(actions) * settings.class_compositions > MAX_TYPES:
+        raise InputError(
+            f"{len(actions)} actions would pass the limit of {MAX_TYPES:,} words and compositions; "
+            f"set class_compositions to {(MAX_TYPES - shared) // len(actions)} or less"
         )
     footage = extract_footage(clips, settings, progress("Following points"))
     trim_cache({one.file for one in footage})
@@ -77,31 +84,33 @@ def _train(
     sample = coding.draw_sample(takes, seed, tick, 0.5)
     book = coding.learn_codebook(sample, settings.components, settings.words, seed)
     reduced = book.reduce(sample.tracks)
-    mixture = coding.learn_mixture(reduced, settings.gaussians, seed, tick, 0.5)
+    mixture, scenery = coding.learn_gaussians(sample, reduced, settings.gaussians, seed, tick, 0.5)
     counts = settings.shared_compositions, settings.class_compositions
     layers, owners = learn_layers(takes, book, *counts, progress("Learning compositions"))
     types = settings.words + sum(len(layer.centre) for layer in layers)
     unembedded = np.zeros((types, 0), np.float32)
-    vocabulary = Vocabulary(book, mixture, coding.no_network(book.centre.size), layers, unembedded)
+    learn_networks = partial(coding.learn_networks, sample, reduced, settings.hidden, seed)
+    del sample, reduced
+    network, held_out = learn_networks(settings.mirror, progress("Learning votes"))
+    vocabulary = Vocabulary(book, mixture, network, layers, unembedded)
 
-    clips, actors = gather_bags(takes, vocabulary, activities, progress("Learning classifiers"))
+    unseen = [vocabulary._replace(network=each) for each in held_out]
+    tick = progress("Learning classifiers")
+    clips, actors = gather_bags(takes, unseen, scenery, activities, tick)
     _check_shown(actions, {example.label for example in actors})
     embedding, fine = learn_embedding(actors, vocabulary.layer_bounds, settings.embedding)
     of_actions = Classifier(actors, len(actions), vocabulary.vector_size)
-    of_activities = Classifier(clips, len(activities), vocabulary.vector_size)
+    of_activities = Classifier(clips, len(activities), vocabulary.vector_size + scenery.vector_size)
     del clips, actors
     mirror = settings.mirror and not (
         of_actions.mirror_confuses() or of_activities.mirror_confuses()
     )
     takes = [take for take in takes if mirror or not take.mirrored]
     activity_weights, activity_floor = _fit_activities(of_activities, mirror)
-    del of_activities
+    if mirror != settings.mirror:
+        network, held_out = learn_networks(mirror, progress("Learning votes without mirrors"))
+    del of_activities, learn_networks
 
-    tick = progress("Learning votes")
-    network, held_out = coding.learn_networks(
-        sample, reduced, mirror, settings.hidden, seed, tick, 0.6
-    )
-    del sample, reduced
     vocabulary = vocabulary._replace(network=network, embedding=embedding)
     detector = settings.detector
     plain = 1 + network.output.shape[1]
@@ -112,7 +121,7 @@ def _train(
     def stage(take: Take) -> Scene:
         return Scene.of(take, vocabulary._replace(network=held_out[take.fold]))
 
-    scenes = list(each(stage, within_budget(takes, budget), tick, 0.4))
+    scenes = list(each(stage, within_budget(takes, budget), progress("Coding slices")))
     boxes = plain_boxes(scenes, len(actions), layout.levels)
     filters = learn_filters(scenes, layout, boxes, detector, seed, progress("Learning filters"))
     if detector.box_regression:
@@ -130,6 +139,7 @@ def _train(
         filters=filters,
         boxes=boxes,
         judge=Judge(*map(_as_stored, (of_actions.weights(used), of_actions.prototypes(used)))),
+        scenery=scenery,
         activity_weights=activity_weights,
         activity_floor=activity_floor,
         calibration=PRIOR,

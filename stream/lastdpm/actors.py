@@ -10,7 +10,8 @@ from stream.core.arrays import Doubles, Flags, Floats
 from stream.core.boxes import overlap
 from stream.lastdpm.coding import ON_ACTOR
 from stream.lastdpm.hits import MAX_HITS, Hit, in_box, nested
-from stream.lastdpm.slices import Bag, Described, Slice, Vocabulary
+from stream.lastdpm.slices import Slice
+from stream.lastdpm.vocabulary import Bag, Described, Vocabulary
 
 MAX_TUBE = 10.0  # seconds, past which a tube is split
 MEMORY = 1.5  # seconds over which what an actor did fades

@@ -16,6 +16,7 @@ from stream.core.jit import kernel
 LOOK_BACK = 2  # slices. A partner is never later than its centre, so nothing waits for the future.
 MIN_DISTANCE = 6.0  # pixels; closer trajectories of one slice say the same thing twice
 _MAX_STRETCH = 2.0  # standard deviations
+_MOST_PAIRS = 250_000_000  # tried in one call, so that no model and no picture can stall it
 
 
 class Layer(NamedTuple):
@@ -74,11 +75,14 @@ def _match(
 ) -> None:
     """Mark in present (N, T) each centre with a partner of this age within its spring's reach."""
     for below in range(len(links) - 1):
+        crowd = centres.bounds[below + 1] - centres.bounds[below]
+        most = _MOST_PAIRS // (crowd * len(layer.centre) + 1) + 1
         for kind in range(links[below], links[below + 1]):
             offset, spread, partner = layer.offset[kind], layer.spread[kind], layer.partner[kind]
             slack = _MAX_STRETCH**2 - ((age - offset[2]) / spread[2]) ** 2
+            first = partners.bounds[partner]
             for i in range(centres.bounds[below], centres.bounds[below + 1] if slack > 0 else 0):
-                for j in range(partners.bounds[partner], partners.bounds[partner + 1]):
+                for j in range(first, min(partners.bounds[partner + 1], first + most)):
                     x = partners.points[j, 0] - centres.points[i, 0]
                     y = partners.points[j, 1] - centres.points[i, 1]
                     across, down = (x - offset[0]) / spread[0], (y - offset[1]) / spread[1]

@@ -52,12 +52,13 @@ class FlowMeter:
     def push(self, time: float, image: Bytes) -> list[Step] | None:
         """The steps that this picture completes, or None if it begins a new shot."""
         last = self._last if image.shape[:2] == self._shape else None
+        last = last if last and time - last[0] <= MAX_GAP else None
         # The quarter keeps frames at a multiple of the rate away from the rounding point.
-        due = int((time - self._origin) * self._optics.rate + 0.25) - self._steps
+        due = int((time - self._origin) * self._optics.rate + 0.25) - self._steps if last else 0
         if last and due < 1:
             return []
         self._last, self._shape = (time, *self._shrink(image)), image.shape[:2]
-        steps = self._measure(last, self._last, due) if last and time - last[0] <= MAX_GAP else None
+        steps = self._measure(last, self._last, due) if last else None
         self._origin, self._steps = (self._origin, self._steps + due) if steps else (time, 0)
         return steps
 
@@ -65,7 +66,7 @@ class FlowMeter:
         grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image
         size = working_size(grey.shape[1], grey.shape[0], self._optics.pixels)
         # Averaging areas is quick only at whole ratios, so the rest is interpolated first.
-        ratio = max(round(grey.shape[0] / size[1]), 1)
+        ratio = max(min(round(grey.shape[0] / size[1]), grey.shape[1] // size[0] + 1), 1)
         picture = cv2.resize(grey, (size[0] * ratio, size[1] * ratio))
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
         share = 1 / self._optics.flow_shrink

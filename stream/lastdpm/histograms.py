@@ -8,6 +8,7 @@ from stream.lastdpm.flow import CELL, Step
 
 BINS = 8  # HOF has one more, for stillness
 HOG, HOF, MBH_X, MBH_Y = range(4)
+_COARSE = 16 // CELL
 
 
 def _wedges() -> Floats:
@@ -33,6 +34,12 @@ def integral_histograms(step: Step, still: float) -> Floats:
     _integrate(*_gradients(step.motion[0]), 0.0, _WEDGES, integrals[MBH_X])
     _integrate(*_gradients(step.motion[1]), 0.0, _WEDGES, integrals[MBH_Y])
     return integrals
+
+
+def edge_map(integrals: Floats) -> Floats:
+    """(rows, columns, 8): the picture's HOG in cells of 16 pixels."""
+    corners = integrals[HOG, ::_COARSE, ::_COARSE, :BINS]
+    return np.maximum(np.diff(np.diff(corners, axis=0), axis=1), 0)
 
 
 @kernel

@@ -68,10 +68,10 @@ def box_cues(
         scorer.window(roots)[..., :2].reshape(len(roots), -1) / 2,
         placed.parts[..., 1:].sum(axis=1) / 16,
         np.minimum(borders, 0.8),
-        np.eye(scorer.filters.layout.levels)[atlas.level[roots]],
-        np.eye(len(scorer.filters.weights))[placed.classes],
+        atlas.level[roots, None] == np.arange(scorer.filters.layout.levels),
+        placed.classes[:, None] == np.arange(len(scorer.filters.weights)),
     ]
-    return np.hstack(cues)
+    return np.hstack(cues, dtype=np.float64)
 
 
 def actor_unit(size: tuple[int, int]) -> float:

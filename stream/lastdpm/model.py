@@ -13,7 +13,9 @@ from stream.lastdpm.feature_map import atlas
 from stream.lastdpm.hits import Boxes, find_hits
 from stream.lastdpm.judge import Judge
 from stream.lastdpm.options import Optics, Sampling
-from stream.lastdpm.slices import Described, Slice, Vocabulary
+from stream.lastdpm.scenery import Scenery
+from stream.lastdpm.slices import Slice
+from stream.lastdpm.vocabulary import Described, Vocabulary
 
 MAX_ACTIONS = 200
 
@@ -33,7 +35,8 @@ class VideoModel:
     filters: Filters
     boxes: Boxes
     judge: Judge  # of an actor's bag
-    activity_weights: Floats  # (activities, vector size), on a clip's bag
+    scenery: Scenery
+    activity_weights: Floats  # (activities, both vector sizes), on a clip's bag and scenery
     activity_floor: Floats  # (1,): the margin under which a clip has no activity
     calibration: Doubles  # (CUES,): logistic weights, the same for every action
     provenance: Mapping[str, Any] = field(default_factory=dict)  # how it was trained

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 MAX_LEVELS, MAX_PARTS = 8, 8
+_MOST_POINTS = 20_000  # on the finest grid, in a picture or in a slice; the defaults have 3,072
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,16 @@ class Sampling:
     def __post_init__(self) -> None:
         _check_ranges(self, length=(3, 30), stride=(2, 32), scales=(1, 8), turns=(1, 30))
         _check_ranges(self, min_motion=(0.01, 20), slice_steps=(1, self.length))
+
+
+def check_density(optics: Optics, sampling: Sampling) -> None:
+    """Each may be in range, and the two together still ask for gigabytes a slice."""
+    points = optics.pixels / sampling.stride**2 * max(sampling.slice_steps / sampling.turns, 1)
+    if points > _MOST_POINTS:
+        raise ValueError(
+            f"a slice would follow {points:,.0f} points at the finest scale, and the limit is "
+            f"{_MOST_POINTS:,}; raise stride or turns, or lower pixels"
+        )
 
 
 def _check_ranges(options: object, **ranges: tuple[float, float]) -> None:

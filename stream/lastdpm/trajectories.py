@@ -13,7 +13,7 @@ import numpy as np
 from stream.core.arrays import Bytes, Doubles, Flags, Floats, Ints
 from stream.core.jit import WIDTH, kernel
 from stream.lastdpm.flow import CELL, FlowMeter, Step
-from stream.lastdpm.histograms import BINS, HOF, add_quadrants, integral_histograms
+from stream.lastdpm.histograms import BINS, HOF, add_quadrants, edge_map, integral_histograms
 from stream.lastdpm.options import Optics, Sampling
 
 PERIODS = 3  # a descriptor has 2 x 2 cells in space, and this many in time
@@ -47,6 +47,7 @@ class Cohort(NamedTuple):
     times: Doubles
     tracks: Trajectories
     size: tuple[int, int]  # the working picture's width and height
+    edges: Floats  # of the newest picture
 
 
 class Cut(NamedTuple):
@@ -115,7 +116,7 @@ class Extractor:
         for age, (_, integrals) in enumerate(recent):
             _describe(integrals, points, scales, age, age * PERIODS // len(recent), sums)
         tracks = Trajectories(points, moves, scales, _root_shares(sums))
-        return Cohort(times, tracks, (corners.shape[1], corners.shape[0]))
+        return Cohort(times, tracks, (corners.shape[1], corners.shape[0]), edge_map(recent[-1][1]))
 
 
 @kernel

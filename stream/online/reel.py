@@ -20,13 +20,15 @@ class Reel:
     def now(self) -> float:
         return self._frames[-1][0]
 
-    def add(self, time: float, number: int | None) -> None:
-        frames = self._frames
+    def add(self, time: float, number: int | None) -> float:
+        """The seconds since the frame before, or 0."""
+        frames, interval = self._frames, time - self.now if self._frames else 0.0
         # By the time before this one, since the tubes that a long gap ends still need their frames.
         while frames and frames[0][0] < self.now - MAX_TUBE - 4 * MEMORY:
             frames.popleft()
         following = frames[-1][1] + 1 if frames else 0
         frames.append((time, following if number is None else number))
+        return interval
 
     def between(self, start: float, end: float) -> tuple[list[int], Doubles, float]:
         """The numbers and times of the frames, dropped ones too, and when the last one is over."""

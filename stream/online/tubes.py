@@ -11,6 +11,9 @@ from stream.core.events import Detection, Event, Tube
 from stream.lastdpm.actors import MAX_TUBE, MEMORY, Actor
 from stream.lastdpm.hits import clipped
 from stream.lastdpm.model import VideoModel
+from stream.lastdpm.slices import Slice
+from stream.lastdpm.trajectories import Cut
+from stream.lastdpm.vocabulary import Described
 from stream.online.reel import Reel
 
 _HOLD = 0.2  # of the minimum score: a tube goes on while it stays above this
@@ -29,6 +32,16 @@ class Setting(NamedTuple):
     size: tuple[int, int]  # the working picture's
 
 
+class Look(NamedTuple):
+    """One slice, and who is in it. Actors change, so it holds only until the next slice."""
+
+    setting: Setting
+    piece: Slice
+    seen: Described
+    present: dict[Actor, Doubles]  # with the probability of each action
+    lost: list[Actor]
+
+
 @dataclass(slots=True)
 class _Open:
     id: int
@@ -37,17 +50,21 @@ class _Open:
 
 
 class TubeReporter:
-    """The tubes of one shot."""
+    """The tubes of one stream, at one minimum score."""
 
-    def __init__(self, setting: Setting, ids: Iterator[int], min_score: float) -> None:
-        self._setting, self._ids, self._min_score = setting, ids, min_score
+    _setting: Setting  # of the shot that the open tubes are in
+
+    def __init__(self, ids: Iterator[int], min_score: float) -> None:
+        self._ids, self._min_score = ids, min_score
         self._open: dict[Actor, dict[int, _Open]] = {}
         self._free_from: dict[Actor, Doubles] = {}  # when each action's next tube may start
 
-    def push(self, present: dict[Actor, Doubles], lost: list[Actor]) -> list[Event]:
-        """Take one slice's actors, with the probability of each action."""
-        events = [event for actor in lost for event in self._give_up(actor, actor.moving_until)]
-        for actor, scores in present.items():
+    def push(self, look: Look | Cut) -> list[Event]:
+        if isinstance(look, Cut):
+            return self._close(look.end)
+        self._setting = look.setting
+        events = [e for actor in look.lost for e in self._give_up(actor, actor.moving_until)]
+        for actor, scores in look.present.items():
             if actor not in self._open:
                 early = actor.moving_from - self._setting.start <= _EDGE
                 start = self._setting.start if early else actor.moving_from
@@ -55,7 +72,7 @@ class TubeReporter:
             events += self._end_tubes(actor, scores) + self._grow_tubes(actor, scores)
         return events
 
-    def close(self, end: float) -> list[Event]:
+    def _close(self, end: float) -> list[Event]:
         """The shot is over, and with it every tube."""
         events = []
         for actor in list(self._open):
