@@ -117,6 +117,15 @@ class TestWorkers:
         status, _, err = outcome(parent)
         assert "Traceback" not in err and status in (128 + number, -signal.SIGKILL)
 
+    def test_a_signal_waits_while_they_start_and_ctrl_c_never_reaches_them(self, command):
+        child = "import signal; signal.raise_signal(2); print('deaf')"
+        body = (
+            "import subprocess; from stream.jobs.workers import starting_workers\n"
+            "with starting_workers():\n"
+            f"  signal.raise_signal(15); subprocess.run([sys.executable, '-c', {child!r}])"
+        )
+        assert outcome(command(body, preexec_fn=usual_signals)) == (143, "deaf\n", "")
+
     def test_a_killed_one_gets_one_message(self):
         with pytest.raises(stream.InputError, match="worker process was killed"):
             list(spread(os._exit, [1, 1]))

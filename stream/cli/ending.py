@@ -65,6 +65,7 @@ class _Stop:
     def _handle(self, number: int, _: object) -> None:
         if self._since is None:
             self.number, self._since = number, time.monotonic()
+            threading.excepthook = lambda _: None  # a pool's thread may fail as it is cancelled
             if not self.is_over:
                 raise _Stopped
         elif time.monotonic() - self._since > ECHO:

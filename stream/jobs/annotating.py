@@ -25,8 +25,8 @@ from stream.sources.tracks import collect_poses
 if TYPE_CHECKING:
     from stream.online.survey import Survey
 
-_SECONDS_A_MEGABYTE = {".csv": 0.25, ".gz": 0.8}  # roughly; anything else has pictures
-_SECONDS_OF_PICTURES = 1.0, 5.0  # for a file, and for each megabyte
+_SECONDS_A_MEGABYTE = {".csv": 0.15, ".gz": 0.45}  # roughly; anything else has pictures
+_SECONDS_OF_PICTURES = 0.3, 2.0  # for a file, and for each megabyte
 _FILMING = 20  # times as long as annotating a pose file
 
 log = logging.getLogger(__name__)

@@ -18,13 +18,13 @@ from threadpoolctl import threadpool_limits
 
 from stream.core.errors import InputError
 from stream.jobs.clusters import current
-from stream.jobs.workers import deaf_children, die_with
+from stream.jobs.workers import die_with, starting_workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Seconds of work from which two processes repay the 1.5 s in which they import and load kernels.
-WORTH_PROCESSES = 5.0
+# Seconds of work from which two processes repay their start, which takes up to 1.5 s.
+WORTH_PROCESSES = 3.0
 
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
 
@@ -82,7 +82,7 @@ def _pooled(
 
     pool, results = Parallel(-1, return_as="generator", **options), None
     try:
-        with deaf_children() if options["backend"] == "loky" else nullcontext():
+        with starting_workers() if options["backend"] == "loky" else nullcontext():
             results = pool(delayed(run)(work, item) for item in items)
         for result in results:  # noqa: UP028, since `yield from` would close it unguarded
             yield result

@@ -6,24 +6,34 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 
 _LOOK_EVERY = 0.1  # seconds
 
 
 @contextmanager
-def deaf_children() -> Iterator[None]:
-    """Processes started in this block never get Ctrl-C, not even while Python starts in them."""
+def starting_workers() -> Iterator[None]:
+    """Processes started in this block never get Ctrl-C, not even while Python starts in them.
+
+    Our own signals wait for its end, since a worker that is half started prints a traceback.
+    """
     if sys.platform == "win32":
         yield
         return
-    resource_tracker.ensure_running()  # starting it lifts the mask
-    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
+    caught: list[int] = []
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if callable(usual := signal.getsignal(number)):
+                    restore.callback(signal.signal, number, usual)
+                    signal.signal(number, lambda number, _: caught.append(number))
+        resource_tracker.ensure_running()  # starting it lifts the mask
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+    if caught:
+        signal.raise_signal(caught[0])
 
 
 def die_with(parent: int) -> None:

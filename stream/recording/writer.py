@@ -46,7 +46,8 @@ class RecordingWriter:
         channels += [Channel(_IDS[name], name, "json", {}, _SCHEMA.id) for name in (GAP, EVENT)]
         # MCAP's strings are UTF-8, which a file's name need not be.
         legible = {name: text.encode(errors="replace").decode() for name, text in notes.items()}
-        self._index = SpooledTemporaryFile(_INDEX_IN_MEMORY, dir=path.absolute().parent)  # noqa: SIM115
+        folder = str(path.absolute().parent)
+        self._index = SpooledTemporaryFile(_INDEX_IN_MEMORY, dir=folder)  # noqa: SIM115
         with writing(path):
             try:
                 self._file = path.open("xb")
