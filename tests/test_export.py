@@ -1,6 +1,7 @@
 """`annotate -o`: tables, ELAN documents and videos."""
 
 import csv
+import os
 import resource
 from dataclasses import replace
 from itertools import pairwise
@@ -170,9 +171,10 @@ def test_limbs_are_drawn_where_they_are_in_the_picture_and_time_is_kept(track, t
     frames = [stream.Frame(time, (person,)) for time in (0, 0.1, 0.2, 0.5, 0.6)]
     pictures = [np.zeros((240, 320), np.uint8)] * 5
     found = Annotation("", None, (action(0.45, 1),))
-    write_film(tmp_path / "a.avi", found, ["wave"], frames, pictures)
+    film = tmp_path / os.fsdecode(b"not UTF-8 \xff.avi")
+    write_film(film, found, ["wave"], frames, pictures)
     colour = colours(["wave"], 0.64)["wave"]
-    lit = [share_of(f.image[110:190, 100:101], colour) for f in read_video(tmp_path / "a.avi")]
+    lit = [share_of(f.image[110:190, 100:101], colour) for f in read_video(film)]
     assert lit == [0, 0, 0, 0, 0, 1, 1]
 
 

@@ -1,6 +1,7 @@
 """An annotation as a video: the source's own pictures, or else its bare skeletons."""
 
 import errno
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -41,7 +42,8 @@ def write_film(
     painter = Painter(annotation, labels, height)
     codec = cv2.VideoWriter.fourcc(*CODECS[draft.suffix])
     prepare_opencv()
-    writer = cv2.VideoWriter(str(draft), cv2.CAP_FFMPEG, codec, rate, (width, height))
+    name = cast(str, os.fsencode(draft))  # as text, one that is not UTF-8 would crash OpenCV
+    writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, codec, rate, (width, height))
     try:
         for index, (frame, (picture, people)) in enumerate(zip(frames, scenes, strict=False)):
             number = index if frame.number is None else frame.number
