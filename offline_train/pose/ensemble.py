@@ -38,7 +38,7 @@ def fit_networks(
         tick(1)
         shapes = layer_shapes(features, settings.hidden, padded(classes))
         return Networks(*(np.empty((0, *shape), np.float32) for shape in shapes))
-    wanted = (20 if material.is_scant else 45) * math.sqrt(sum(map(len, material.takes)))
+    wanted = (30 if material.is_scant else 45) * math.sqrt(sum(map(len, material.takes)))
     updates = settings.effort * np.clip(wanted, 600, 6000)
     rounds = math.ceil(updates / _ROUND)
     length = math.ceil(updates / rounds)
