@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +20,9 @@ import stream
 from offline_train import Clip, LabelledTube, load_clips, load_settings, train
 from offline_train.detection_scores import DetectionScores, score_alarms, score_detections
 from offline_train.parallel import each
-from offline_train.video.evaluation import score_viewings, view
+from offline_train.video.evaluation import Viewing, score_viewings, view
 from stream.core.defaults import MIN_SCORE
 from stream.lastdpm.model import VideoModel
-from stream.online.survey import Survey
 from stream.sources.video_file import read_video
 
 VARIANTS = {
@@ -51,7 +49,7 @@ def show(name: str, scores: DetectionScores) -> None:
         print(f"  {name}{measure}", *(f"{key}: {value:.3f}" for key, value in values.items()))
 
 
-def fixed_boxes(model: VideoModel, taught: Sequence[Clip], test: Sequence[Clip]) -> None:
+def fixed_boxes(taught: Sequence[Clip], test: Sequence[Clip], viewings: Sequence[Viewing]) -> None:
     """Each class's mean training box on every frame, scored by the clip classifier."""
     shares: dict[str, list[np.ndarray]] = {}
     for clip in taught:
@@ -59,19 +57,16 @@ def fixed_boxes(model: VideoModel, taught: Sequence[Clip], test: Sequence[Clip])
             size = np.tile([clip.width, clip.height], 2)
             shares.setdefault(tube.label, []).append(tube.boxes.mean(axis=0) / size)
 
-    def detect(clip: Clip) -> list[stream.Detection]:
-        survey, found = Survey(model, count(), 1.0), []
-        for frame in read_video(clip.path):
-            survey.push(frame, "")
-        survey.finish()
-        for label, margin in zip(model.activities, survey.margins(), strict=True):
+    def detect(clip: Clip, viewing: Viewing) -> list[stream.Detection]:
+        found = []
+        for label, margin in viewing.margins:
             box = np.mean(shares[label], axis=0) * np.tile([clip.width, clip.height], 2)
             boxes = tuple((frame, *box) for frame in range(clip.frames))
             blank = {"source": "", "model": "", "time": 0, "id": 0, "start": 0, "end": 0}
             found.append(stream.Detection(**blank, label=label, score=margin, boxes=boxes))
         return found
 
-    scores = score_detections(test, list(each(detect, test, quiet)))
+    scores = score_detections(test, list(map(detect, test, viewings)))
     show("fixed box ", scores)
 
 
@@ -120,14 +115,15 @@ def main(data: Path, output: Path, runs: Sequence[str]) -> None:
             print(f"{file.name}: trained in {seconds:.0f} s, peak {peak} MB")
         model = stream.load_model(file)
         test = load_clips(data / name, "test")
-        s = score_viewings(test, list(each(lambda c, m=model: view(c, m, MIN_SCORE), test, quiet)))
+        viewings = list(each(lambda c, m=model: view(c, m, MIN_SCORE), test, quiet))
+        s = score_viewings(test, viewings)
         print(
             f"{name} {variant}: accuracy {s.accuracy:.3f}, localisation {s.localisation:.3f} on "
             f"{s.localisation_coverage:.2f} of frames"
         )
         show("", s.detection)
         if variant == "default":
-            fixed_boxes(model, taught, test)
+            fixed_boxes(taught, test, viewings)
             untrimmed(model, test, data, sports=name == "ucf_sports_83")
         sys.stdout.flush()
 

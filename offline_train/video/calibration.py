@@ -47,7 +47,7 @@ def calibrate(
     weights = list(each(classifier.weights, masks, tick, 0.1))
     taught = [np.isin(np.arange(classes), classifier.labels[mask]) for mask in masks]
     # The fewer actions a model knows, the more of what it meets will be something else.
-    unknown_odds = float(np.clip((30 / classes) ** 3, 1, 50))
+    unknown_odds = float(np.clip((28 / classes) ** 4, 1, 100))
 
     def judge(take: Take) -> list[Samples]:
         vocabulary, pairs = model.vocabulary._replace(network=networks[take.fold]), take.read()
