@@ -55,11 +55,15 @@ def check_file(file: str | Path) -> None:
         raise InputError(f"{public_name(file)}: has no end to annotate up to; use `run` for it")
 
 
+def _final(events: list[Event]) -> list[Detection]:
+    return [event for event in events if isinstance(event, Detection)]
+
+
 def survey_file(
     path: Path, source: str, models: Sequence[Model], min_score: float, mirrored: bool
 ) -> tuple[Annotation, Iterator[Frame]]:
     """What happens in the file, and its frames without their pictures."""
-    ids, events, frames = count(), list[Event](), list[Frame]()
+    ids, events, frames = count(), list[Detection](), list[Frame]()
     posed, surveys = [model for model in models if model.kind == "pose"], list["Survey"]()
     for model in models:
         if model.kind == "video":
@@ -76,17 +80,17 @@ def survey_file(
                 check_joints_in_picture(frame, model.name, source)
             for survey in surveys:
                 survey.check(frame, source)
-                events.extend(survey.push(frame, source))
+                events.extend(_final(survey.push(frame, source)))
             frames.append(replace(frame, image=None))
             yield frame
-        events.extend(event for survey in surveys for event in survey.finish())
+        events.extend(event for survey in surveys for event in _final(survey.finish()))
 
     whole = _is_pose_file(path) and not (needs.pictures or mirrored)
     poses = read_pose_file(path) if whole else collect_poses(surveyed(), flow=bool(sighted))
     if posed and not whole and not poses.tracks:  # or it would pass for a person who is idle
         log.warning("%s: shows nobody whose pose can be found", source)
     found = annotate_tracks(poses.tracks, *posed, source=source, min_score=min_score, ids=ids)
-    detections = sorted((e for e in events if isinstance(e, Detection)), key=lambda e: e.start)
+    detections = sorted(events, key=lambda e: e.start)
     annotation = replace(
         found,
         activity=found.activity or next(filter(None, (each.activity() for each in surveys)), None),
