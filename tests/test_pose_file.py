@@ -256,8 +256,11 @@ def in_small_blocks(monkeypatch):
 def test_a_long_file_plays_as_a_short_one(read, tmp_path, in_small_blocks, content):
     expected = contents(read(content).frames())
     in_small_blocks()
-    play = open_pose_file(tmp_path / "pose.csv")
-    assert contents(play()) == contents(play()) == contents(read(content).frames()) == expected
+    (tmp_path / "pose.csv.gz").write_bytes(gzip.compress(content.encode()))
+    assert contents(read(content).frames()) == expected
+    for name in ("pose.csv", "pose.csv.gz"):
+        play = open_pose_file(tmp_path / name)
+        assert contents(play()) == contents(play()) == expected
 
 
 @pytest.mark.parametrize(
@@ -268,8 +271,11 @@ def test_a_long_file_plays_as_a_short_one(read, tmp_path, in_small_blocks, conte
         (crowd(BY_PERSON), "line 62, column time: '0' comes after rows of .*sort the rows"),
     ],
 )
-def test_a_long_file_plays_up_to_its_fault(tmp_path, in_small_blocks, content, message):
+def test_a_long_file_plays_up_to_a_fault_that_its_sample_missed(
+    tmp_path, in_small_blocks, monkeypatch, content, message
+):
     in_small_blocks()
+    monkeypatch.setattr("stream.sources.table.sample_lines", lambda path: content.split("\n")[1:3])
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(content.encode()))
     frames = open_pose_file(tmp_path / "a.csv.gz")()
     assert next(frames).time == 0

@@ -109,9 +109,9 @@ def _is_by_time(times: Doubles) -> bool:
 
 
 def _looks_by_time(path: Path) -> bool:
-    """A file may have one person after another. Only unpacking all of it could show a gzip's."""
+    """A file may have one person after another."""
     try:
-        return is_packed(path) or _is_by_time(read_sample(path, ["time"]).numbers(["time"])[:, 0])
+        return _is_by_time(read_sample(path, ["time"]).numbers(["time"])[:, 0])
     except InputError:
         return False
 

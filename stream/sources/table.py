@@ -158,7 +158,7 @@ def read_tables(path: Path, required: Sequence[str]) -> Iterator[Table]:
 
 
 def read_sample(path: Path, required: Sequence[str]) -> Table:
-    """Rows from right through a long plain file, in order but with no true line numbers."""
+    """Rows from right through a long file, in order but with no true line numbers."""
     head, _ = _head(path, next(read_blocks(path)), required)
     return with_rows(head, sample_lines(path), 0)
 

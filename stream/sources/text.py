@@ -54,7 +54,9 @@ def read_blocks(path: Path, *, any_length: bool = False) -> Iterator[list[str]]:
 
 
 def sample_lines(path: Path, places: int = 64, size: int = 1 << 13) -> list[str]:
-    """A few whole lines from each of some places, in order, right through a long plain file."""
+    """A few whole lines from each of some places, in order, right through a long file."""
+    if is_packed(path):  # there is no way in but from its start
+        return [line for block in read_blocks(path, any_length=True) for line in block[1:][-16:]]
     lines = []
     with path.open("rb") as file:
         for place in range(1, places + 1):
