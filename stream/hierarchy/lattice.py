@@ -31,7 +31,7 @@ class Lattice(NamedTuple):
     @classmethod
     def of(cls, graph: Graph, weights: Weights) -> "Lattice":
         alpha = weights.alpha.reshape(*weights.alpha.shape[:2], -1, WIDTH)
-        allowed = (alpha > FORBIDDEN / 2).any(axis=3)[graph.limb, graph.action].T
+        allowed = (alpha.max(axis=3) > FORBIDDEN / 2)[graph.limb, graph.action].T
         allowed |= graph.action == IDLE
         block, actionlet = np.nonzero(allowed)
         limb, node = graph.limb[actionlet], allowed.cumsum().reshape(allowed.shape) - 1

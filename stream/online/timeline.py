@@ -76,8 +76,8 @@ def find_runs(
                     for other in range(1, len(total)):
                         total[other] += belief[step % rows, limb, other] / (stop - first)
                 own, total[action], fresh, rival = total[action], 0, 0.0, 0.0
-                for other in total:
-                    rival = max(rival, other)
+                for other in range(len(total)):  # `total.max()` would have numba import scipy
+                    rival = max(rival, total[other])
                 last = min(newest, commit + _FRESH_STEPS)
                 for step in range(last - _FRESH_STEPS + 1, last + 1):
                     fresh += belief[max(step, oldest) % rows, limb, action] / _FRESH_STEPS
