@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from live_tools import refusal
+from live_tools import output, refusal
 
 import stream
 from offline_train import Recording, load_dataset, write_dataset
@@ -76,6 +76,17 @@ def test_the_drafts_of_a_killed_command_are_swept_and_no_others(start, tmp_path)
     assert not list(tmp_path.iterdir())
 
 
+def test_a_thread_that_the_exit_cuts_short_leaves_no_draft(start, tmp_path):
+    code = (
+        "import pathlib, threading; from stream.core.files import replacing\n"
+        "def write():\n"
+        "    with replacing(pathlib.Path('a')): begun.set(); threading.Event().wait()\n"
+        "begun = threading.Event(); threading.Thread(target=write, daemon=True).start()\n"
+        "begun.wait(); print(len(list(pathlib.Path().iterdir())))"
+    )
+    assert output(start.python("-c", code, cwd=tmp_path)) == "1\n" and not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_dataset_that_does_not_fit_leaves_nothing(tmp_path, exists):
     folder = tmp_path if exists else tmp_path / "set"
@@ -93,8 +104,8 @@ def test_no_name_leads_out_of_the_chosen_folder(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["set"]
     assert len(list(tmp_path.glob("set/poses/*"))) == len(names)
     (tmp_path / "...csv").touch()
-    [output] = plan_outputs(["set/{name}/a.eaf"], [tmp_path / "...csv"], overwrite=False)
-    assert ".." not in output.path.parts
+    [planned] = plan_outputs(["set/{name}/a.eaf"], [tmp_path / "...csv"], overwrite=False)
+    assert ".." not in planned.path.parts
 
 
 @pytest.mark.parametrize(

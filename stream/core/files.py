@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and that then outlast a power cut."""
 
+import atexit
 import errno
 import glob
 import os
@@ -22,6 +23,12 @@ _LOCK_WAIT = 30  # seconds
 def replacing(destination: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """A new file that takes the place of `destination`, unless the block fails."""
     draft = destination.with_name(f".{secrets.token_hex(8)}.partial")
+
+    @atexit.register  # a pool's thread does not unwind when the program ends
+    def discard() -> None:
+        with suppress(OSError):
+            draft.unlink()
+
     try:
         draft.touch(0o600 if private else 0o666, exist_ok=False)
         with draft.open("wb") as file:
@@ -29,8 +36,8 @@ def replacing(destination: Path, *, private: bool = False) -> Iterator[BinaryIO]
         sync(draft)
         _replace(draft, destination, keep_mode=not private)
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        discard()
+        atexit.unregister(discard)
 
 
 def put_in_place(draft: Path, destination: Path, *, overwrite: bool) -> None:
@@ -87,6 +94,11 @@ def staging(folder: Path) -> Iterator[Path]:
                 f"{folder}: cannot be written in ({error.strerror}); {cure}, or choose another"
             ) from None
         yield place / _DRAFTS
+
+
+def folder_of(drafts: Path) -> Path:
+    """The folder for which `staging` gave this place."""
+    return drafts.parents[1]
 
 
 def check_writable(folder: Path) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from stream.core.errors import InputError
+from stream.core.files import folder_of
 from stream.core.names import public_name
 from stream.sources.extras import require
 
@@ -85,8 +86,9 @@ class Cluster:
         for worker, theirs in self.client.run(_glimpse, paths).items():
             for path, here, there in zip(paths, ours, theirs, strict=True):
                 if here and here != there:
+                    named = path if path.is_file() else folder_of(path)
                     raise InputError(
-                        f"{path if path.is_file() else path.parent}: the worker {worker} sees "
+                        f"{named}: the worker {worker} sees "
                         f"{'something else' if there else 'nothing like it'} at this path; share "
                         "the folder under one path on every machine, or leave out --scheduler"
                     )
