@@ -1,7 +1,7 @@
 import pytest
 
-from benchmarks.fuzz import READERS, is_read
-from benchmarks.oversized import CASES, QUICK, outcomes
+from benchmarks.reliability.fuzz.readers import READERS, is_read
+from benchmarks.reliability.oversized import CASES, QUICK, outcomes
 
 
 @pytest.mark.parametrize("reader", READERS)

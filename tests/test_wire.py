@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from live_tools import TIMEOUT, background
 
 import stream
-from benchmarks.wire_fuzz import FEED, damaged_event, damaged_frame
+from benchmarks.reliability.fuzz.messages import FEED, damaged_event, damaged_frame
 from stream.bus import wire
 from stream.bus.feed import TOPICS
 from stream.bus.frames import decode_frame, encode_frame

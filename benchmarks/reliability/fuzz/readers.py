@@ -1,21 +1,10 @@
-"""Feeds spoilt files to every reader, and counts how they end.
-
-NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(mktemp -d) uv run python -m benchmarks.fuzz TRIALS [READER...]
-
-A trial must end in a sound result, or in one InputError that names the file and a cure. Another
-exception, a Python warning or 10 s of work is a fault. The reader and the seed repeat a trial.
-"""
+"""A trial for each reader, which spoils one of its files and checks what comes of that."""
 
 import gzip
 import json
-import logging
-import signal
-import sys
 import tempfile
-import traceback
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -25,9 +14,9 @@ from unittest.mock import patch
 import numpy as np
 
 import stream
-from benchmarks import fuzz_samples as samples
-from benchmarks.fuzz_changes import spoil_arrays, spoil_text, spoil_value
-from benchmarks.fuzz_samples import ROOT, Files
+from benchmarks.reliability.fuzz import samples
+from benchmarks.reliability.fuzz.changes import spoil_arrays, spoil_text, spoil_value
+from benchmarks.reliability.fuzz.samples import ROOT, Files
 from offline_train import load_dataset, load_settings
 from offline_train.dataset.boxes import read_boxes
 from offline_train.dataset.label_map import read_label_map
@@ -217,33 +206,3 @@ def is_read(reader: str, seed: int) -> bool:
             assert "; " in message and message.isprintable() and len(message) < 3000, message
             return False
     return True
-
-
-def main(trials: int, readers: list[str]) -> int:
-    def give_up(*_: object) -> None:
-        raise SystemError("took over 10 s")
-
-    logging.disable()
-    signal.signal(signal.SIGVTALRM, give_up)
-    faults: dict[tuple, str] = {}
-    print("| reader | tried | read | refused | faults |\n|---|---|---|---|---|")
-    for reader in readers or READERS:
-        assert is_read(reader, 0), reader  # also compiles, which is not timed
-        ends = Counter[bool | None]()
-        for seed in range(1, trials + 1):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 10)
-            try:
-                ends[is_read(reader, seed)] += 1
-            except Exception as error:
-                ends[None] += 1
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                told = f"{reader}, seed {seed}, {place.filename}:{place.lineno}: {error!r:.300}"
-                faults.setdefault((reader, place.filename, place.lineno, type(error)), told)
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        print(f"| {reader} | {trials} | {ends[True]} | {ends[False]} | {ends[None]} |", flush=True)
-    print(*faults.values(), sep="\n")
-    return bool(faults)
-
-
-if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))

@@ -5,8 +5,8 @@ import time
 from functools import partial
 from signal import SIGCONT, SIGKILL, SIGSTOP, Signals
 
-from benchmarks import rig
-from benchmarks.trials.stage import Stage, Trials
+from benchmarks.reliability import rig
+from benchmarks.reliability.faults.stage import Stage, Trials
 
 ROLES = "source", "engine", "subscriber"
 _APART = 0.25  # seconds between two blows; three outlast the silence that makes a gap

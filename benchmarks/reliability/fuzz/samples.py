@@ -1,4 +1,4 @@
-"""Small sound files of every kind that is read, for `benchmarks.fuzz` to spoil."""
+"""Small sound files of every kind that is read, to be spoilt."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ from stream.sources.performer import perform, routine
 
 Files = dict[str, bytes]
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[3]
 TRACK = perform(routine("sparring", seed=0), seed=0)
 SPACE = (TRACK.joints[30:42] - TRACK.joints[30, 3] + [0, 0, 2.5]).round(3)
 PIXELS = (SPACE[..., :2] * 200 + [320, 240]).round(1)

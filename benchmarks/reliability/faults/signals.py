@@ -8,8 +8,8 @@ from pathlib import Path
 from signal import SIGINT, SIGKILL, SIGTERM, Signals
 
 import stream
-from benchmarks import rig
-from benchmarks.trials.stage import SPEED, Stage, Trials
+from benchmarks.reliability import rig
+from benchmarks.reliability.faults.stage import SPEED, Stage, Trials
 from stream.cli.ending import ECHO
 
 _SLOTS = 5  # moments for each kind of blow; no two trials of a command share one

@@ -1,6 +1,6 @@
 """Input past the limits of docs/limits.md, read under caps on memory and CPU time.
 
-uv run python -m benchmarks.oversized
+uv run python -m benchmarks.reliability.oversized
 
 Each case must be refused with the expected words. The table gives what that cost.
 """
@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 
 import stream
-from benchmarks.fuzz_samples import ELAN, LABEL_STUDIO, ROOT
+from benchmarks.reliability.fuzz.samples import ELAN, LABEL_STUDIO, ROOT
 from offline_train import load_dataset, load_settings
 from offline_train.importing import Hints, import_files
 from stream.core.errors import InputError

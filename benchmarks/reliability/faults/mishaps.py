@@ -17,8 +17,8 @@ from urllib.request import urlopen
 import numpy as np
 
 import stream
-from benchmarks import rig
-from benchmarks.trials.stage import SPEED, Stage, Trials
+from benchmarks.reliability import rig
+from benchmarks.reliability.faults.stage import SPEED, Stage, Trials
 
 _YEAR = 3.2e7  # seconds
 

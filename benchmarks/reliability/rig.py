@@ -17,6 +17,8 @@ PATIENCE = 60.0  # seconds, after which a wait counts as a hang
 
 Record = dict[str, Any]
 
+_ROOT = Path(__file__).parents[2]
+_ON_START_UP = _ROOT / "benchmarks/stand_ins/on_start_up"
 _SUBSCRIBER = """
 import json, sys, stream
 for message in stream.subscribe(sys.argv[1], sys.argv[2:]):
@@ -49,8 +51,7 @@ class Process:
     ) -> None:
         env = os.environ | {f"STAND_IN_{name.upper()}": str(v) for name, v in stand_ins.items()}
         if stand_ins:
-            folders = Path(__file__).with_name("stand_ins"), Path(__file__).parents[1]
-            env["PYTHONPATH"] = os.pathsep.join(map(str, folders))
+            env["PYTHONPATH"] = os.pathsep.join(map(str, (_ON_START_UP, _ROOT)))
         self.records: list[Record] = []
         self.errors: list[str] = []
         self.popen = subprocess.Popen(

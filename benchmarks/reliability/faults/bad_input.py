@@ -11,9 +11,9 @@ import msgpack
 import zmq
 
 import stream
-from benchmarks import rig
-from benchmarks.trials.stage import Stage, Trials
-from benchmarks.wire_fuzz import FEED, damaged_event, damaged_frame
+from benchmarks.reliability import rig
+from benchmarks.reliability.faults.stage import Stage, Trials
+from benchmarks.reliability.fuzz.messages import FEED, damaged_event, damaged_frame
 from stream.bus import wire
 from stream.bus.frames import encode_frame
 from stream.core.source import EVERYTHING

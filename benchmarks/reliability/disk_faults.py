@@ -1,6 +1,6 @@
 """Every command that writes a file, under every fault of a disk, a signal, a stream or a rival.
 
-    python benchmarks/disk_faults.py [COMMAND...]
+uv run python -m benchmarks.reliability.disk_faults [COMMAND...]
 
 Needs Linux and root, to mount a small disk of its own. After each trial the output must be whole,
 absent or as it was, no process may be left, and there may be no traceback.

@@ -1,11 +1,4 @@
-"""Faults on the real processes, on loopback: what was tried, and what was survived.
-
-uv run python -m benchmarks.faults [GROUP]... [--every N]
-
-A trial is survived if every start got one end or the subscriber was told, if the stream then went
-on, and if there was no traceback, orphan or hang. `--every 5` runs each fifth trial. The webcam is
-a stand-in.
-"""
+"""Runs the groups in turn. Each yields its trials, which raise AssertionError."""
 
 import sys
 import tempfile
@@ -15,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.trials import bad_input, mishaps, outages, signals
-from benchmarks.trials.stage import Stage
+from benchmarks.reliability.faults import bad_input, mishaps, outages, signals
+from benchmarks.reliability.faults.stage import Stage
 
 GROUPS = {
     "outages": outages.trials,

@@ -1,7 +1,7 @@
 """Whether memory, lag and scores stay flat in a long run of the real processes.
 
-uv run python -m benchmarks.soak day [--hours 24]
-uv run python -m benchmarks.soak camera VIDEO [--minutes 20] [--folder FOLDER]
+uv run python -m benchmarks.reliability.soak day [--hours 24]
+uv run python -m benchmarks.reliability.soak camera VIDEO [--minutes 20] [--folder FOLDER]
 
 `day` replays skeletons flat out, from a publisher through `run --publish --record` to a subscriber.
 Times are Unix times, and two performers come and go under ever new numbers. `camera` runs both
@@ -22,7 +22,7 @@ from statistics import median
 import typer
 
 import stream
-from benchmarks import rig
+from benchmarks.reliability import rig
 from stream.sources.performer import SHOW, perform
 from tests.ports import free_address
 
@@ -31,7 +31,11 @@ ROUND = 40  # seconds from one entrance of a performer to their next
 LATER = 15  # seconds by which the second follows the first
 ROWS = 12
 
-_PUBLISHER = "import sys, benchmarks.soak as soak; soak.publish_day(sys.argv[1], int(sys.argv[2]))"
+_PUBLISHER = """
+import sys
+from benchmarks.reliability.soak import publish_day
+publish_day(sys.argv[1], int(sys.argv[2]))
+"""
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

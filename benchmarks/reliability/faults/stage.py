@@ -11,7 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from benchmarks import rig
+from benchmarks.reliability import rig
 from stream.sources.performer import Cue, perform
 from stream.sources.pose_file import write_pose_file
 from tests.ports import free_address

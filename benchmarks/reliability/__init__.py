@@ -1,0 +1,1 @@
+"""Faults, long runs and bad input, on the real processes. docs/reliability.md has the results."""

@@ -1,1 +1,0 @@
-"""The groups of `benchmarks.faults`. Each yields its trials, which raise AssertionError."""
