@@ -4,17 +4,15 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from io import FileIO
 from threading import Lock
 
 import cv2
-import flatbuffers
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
-from ai_edge_litert.schema_py_generated import ModelT
 
 from stream.core.arrays import Bytes, Doubles, Floats
+from stream.sources.blazepose.pruning import pruned
 
 _stderr_lock = Lock()
 
@@ -23,7 +21,7 @@ class Network:
     """Runs on one thread. Its input is RGB from `black` to 1."""
 
     def __init__(self, weights: bytes, outputs: tuple[str, ...], *, black: float) -> None:
-        self._model = Interpreter(model_content=_pruned(weights, outputs), num_threads=1)
+        self._model = Interpreter(model_content=pruned(weights, outputs), num_threads=1)
         with _hushed():
             self._model.allocate_tensors()
         (entry,) = self._model.get_input_details()
@@ -60,23 +58,3 @@ def _hushed() -> Iterator[None]:
             yield
         finally:
             os.dup2(stderr.fileno(), 2)
-
-
-@cache
-def _pruned(weights: bytes, outputs: tuple[str, ...]) -> bytes:
-    """The model less every layer that `outputs` do not depend on.
-
-    Two fifths of the landmark network's time go on a segmentation mask.
-    """
-    model = ModelT.InitFromPackedBuf(weights, 0)
-    graph = model.subgraphs[0]
-    graph.outputs = [each for each in graph.outputs if graph.tensors[each].name.decode() in outputs]
-    needed, layers = set(graph.outputs), []
-    for layer in reversed(graph.operators):
-        if needed.intersection(layer.outputs):
-            needed.update(layer.inputs)
-            layers.append(layer)
-    graph.operators = layers[::-1]
-    builder = flatbuffers.Builder(len(weights))
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
