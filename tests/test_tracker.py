@@ -51,6 +51,11 @@ def test_poses_that_share_no_joint_or_have_only_one_are_matched():
     assert [tracker.update(0, heads), tracker.update(0.1, heads[::-1] + 3)] == [[0, 1], [1, 0]]
 
 
+def test_two_sightings_at_one_time_lose_nobody():
+    tracker, pair = Tracker(), [placed(POSE, -1, 3), placed(POSE, 1, 3)]
+    assert [tracker.update(time, pair) for time in (0, 0.1, 0.1, 0.2)] == [[0, 1]] * 4
+
+
 def unnumbered(tmp_path, rows):
     lines = (f"{time},{','.join(map(str, project(pose).flat))}\n" for time, pose in rows)
     (tmp_path / "crowd.csv").write_text(HEADER + "".join(lines))

@@ -13,6 +13,7 @@ from stream.core.pace import Pace
 from stream.core.source import EVERYTHING, NOTHING, TICK, Flow, Mark, Source
 from stream.recording import Recording, is_recording
 from stream.sources.pose_file import SUFFIXES, open_pose_file
+from stream.sources.tracker import load_solver
 from stream.sources.vision import has_pictures, require_estimator, watch
 
 
@@ -38,6 +39,7 @@ class Camera(Source):
     def _needs_now(self) -> Needs:
         if self.needs.poses:  # a subscriber may ask long after the camera was opened
             require_estimator()
+            load_solver()  # or the stream would stall when a second person comes
         return self.needs
 
 

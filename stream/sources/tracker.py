@@ -1,12 +1,12 @@
 """Numbers for people, kept from frame to frame, for any source that gives none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linear_sum_assignment
 
 from stream.core.arrays import Doubles, Flags, Floats
 
@@ -27,7 +27,9 @@ class _Person:
     steps: int = 0
 
     def move(self, time: float, pose: Doubles) -> None:
-        elapsed = time - self.time
+        if (elapsed := time - self.time) <= 0:  # a recording may have two pictures of one time
+            self.pose = pose
+            return
         self.steps += 1
         weight = max(elapsed / (elapsed + _VELOCITY_SECONDS), 1 / self.steps)
         shifts = _shifts(self.pose, pose)
@@ -48,13 +50,13 @@ class Tracker:
         self._numbers = count()
 
     def update(self, time: float, poses: Sequence[ArrayLike]) -> list[int]:
-        """The number of each pose (16, 2 or 3), which needs one joint or more. `time` rises."""
+        """The number of each pose (16, 2 or 3), which needs a joint or more. Time never falls."""
         seen = np.array(poses, np.float64)
         known = self._people = [each for each in self._people if time - each.time <= MEMORY]
         numbers = {}
         if known and len(seen):
             costs = self._costs(time, seen)
-            for row, column in zip(*linear_sum_assignment(costs), strict=True):
+            for row, column in _best_pairs(costs):
                 if costs[row, column] < _STRANGER:
                     known[row].move(time, seen[column])
                     numbers[column] = known[row].number
@@ -84,6 +86,20 @@ def coincide(a: Floats, b: Floats) -> Flags:
     return np.asarray(
         (shared > 0) & (np.nansum(distances, axis=1) <= shared * _ONE_BODY * _sizes(a))
     )
+
+
+def load_solver() -> Callable[[Doubles], Any]:
+    """SciPy's, which takes 0.3 s to import and which only two people or more need."""
+    from scipy.optimize import linear_sum_assignment
+
+    return linear_sum_assignment  # type: ignore[no-any-return]
+
+
+def _best_pairs(costs: Doubles) -> Iterable[tuple[int, int]]:
+    """The rows and columns, each used once at most, that cost least together."""
+    if min(costs.shape) == 1:
+        return [divmod(int(costs.argmin()), costs.shape[1])]
+    return zip(*load_solver()(costs), strict=True)
 
 
 def _shifts(a: Doubles, b: Doubles) -> Doubles:
