@@ -206,6 +206,16 @@ def test_a_label_outside_its_recording_harms_no_model(start, stranger, model_fil
     assert model_file.read_bytes() == before
 
 
-def test_help_loads_no_numerical_library():
-    code = "import sys, stream.cli; print({'numba', 'numpy', 'pydantic'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+@pytest.mark.parametrize(
+    ("modules", "unwanted"),
+    [
+        ("stream.cli.commands", {"numpy", "pydantic"}),
+        ("offline_train.importing, stream.live, stream.viewer", {"cv2", "numba", "scipy"}),
+        ("stream.sources.opening, stream.bus.publisher", {"asyncio", "cv2", "numba", "scipy"}),
+    ],
+    ids=["help", "import", "publish"],
+)
+def test_a_command_loads_no_library_that_it_does_not_use(modules, unwanted):
+    code = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not unwanted.intersection(loaded)

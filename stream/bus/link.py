@@ -1,11 +1,11 @@
 """A subscriber's connection to its publisher, kept up where ZeroMQ would give up."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from stream.bus.sockets import Socket, has_input
 from stream.core.errors import InputError
@@ -43,7 +43,8 @@ class Link:
 
     def is_up(self) -> bool:
         while has_input(self._monitor):
-            event = recv_monitor_message(self._monitor)["event"]
+            # zmq.utils.monitor would read these two bytes too, but it imports asyncio.
+            event = int.from_bytes(self._monitor.recv_multipart()[0][:2], sys.byteorder)
             if event in _REFUSALS:
                 raise InputError(f"{self._name}: {_REFUSALS[event]}")
             self._was_up, self._is_up = self._is_up, event == zmq.EVENT_HANDSHAKE_SUCCEEDED

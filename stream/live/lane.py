@@ -3,14 +3,17 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from stream.core.events import Event
 from stream.core.frame import Frame
 from stream.core.health import RecogniserHealth
 from stream.live.backlog import Backlog, weight
 from stream.live.worker import Worker
-from stream.online.engine import Recogniser
 from stream.online.stamps import stamped
+
+if TYPE_CHECKING:
+    from stream.online.engine import Recogniser
 
 # How far the other recognisers may run ahead of a slow one, when no frame may be lost.
 AHEAD_FRAMES, AHEAD_BYTES = 64, 64 << 20
@@ -37,7 +40,7 @@ class Meter:
 
 
 class Lane:
-    def __init__(self, name: str, recogniser: Recogniser, source: str) -> None:
+    def __init__(self, name: str, recogniser: "Recogniser", source: str) -> None:
         self.name, self._recogniser, self._source = name, recogniser, source
         self.dropped = 0
         self._busy_since: float | None = None  # on the monotonic clock

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from stream.bus import FrameSubscriber
 from stream.core.errors import InputError
@@ -15,7 +16,9 @@ from stream.core.source import NOTHING, Mark, Replayed, Source, union
 from stream.live.lane import Lane, Meter
 from stream.live.observers import Seat
 from stream.live.worker import Worker, join_all
-from stream.online.engine import Engine
+
+if TYPE_CHECKING:
+    from stream.online.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ class Pipeline:
     def __init__(
         self,
         source: Source,
-        engine: Engine | None,
+        engine: "Engine | None",
         seats: Sequence[Seat],
         until: Callable[[], bool],
     ) -> None:
@@ -183,7 +186,7 @@ class Pipeline:
             seat.tell(seat.observer.on_gap, self._source.name)
 
 
-def _lanes(engine: Engine) -> Iterator[Lane]:
+def _lanes(engine: "Engine") -> Iterator[Lane]:
     """Lanes are named by kind, so that a recording still replays once a model is renamed."""
     seen: Counter[str] = Counter()
     for recogniser in engine.recognisers:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from stream.core.events import Event
 from stream.core.health import Health
@@ -14,13 +14,15 @@ from stream.live.backlog import SMALL, Backlog
 from stream.live.observers import Observer, Seat
 from stream.live.pipeline import Pipeline
 from stream.live.worker import Worker, join_all
-from stream.online.engine import Engine
 from stream.sources.opening import open_source
+
+if TYPE_CHECKING:  # a run without a model never loads numba
+    from stream.online.engine import Engine
 
 _UNREAD_EVENTS = 10_000  # past this, the recognisers wait for the caller
 
 
-def run(source: str | Path | Source, engine: Engine, *observers: Observer) -> Iterator[Event]:
+def run(source: str | Path | Source, engine: "Engine", *observers: Observer) -> Iterator[Event]:
     """The events of one source. If it fails or is interrupted, open actions still end.
 
     Each model's events are in order, but one model may run ahead of another.
@@ -61,7 +63,7 @@ class Runner:
 
     def run(
         self,
-        streams: Sequence[tuple[Source, Engine | None]],
+        streams: Sequence[tuple[Source, "Engine | None"]],
         until: Callable[[], bool] = lambda: False,
     ) -> Generator[Event, None, None]:
         """The events of `streams`, side by side, each with an engine of its own, or none.

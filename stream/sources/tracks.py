@@ -7,7 +7,6 @@ import numpy as np
 from stream.core.arrays import Floats
 from stream.core.frame import Frame
 from stream.core.skeleton import Skeleton, Track
-from stream.online.pictures import flow_meter
 from stream.sources.pose_file import PoseFile
 
 Sightings = dict[float, tuple[Skeleton, Floats | None]]
@@ -18,7 +17,11 @@ def collect_poses(frames: Iterable[Frame], *, flow: bool = False) -> PoseFile:
 
     With `flow`, the optical flow around the joints is measured too, in the frames' pictures.
     """
-    times, meter = [], flow_meter(flow)
+    times, meter = [], None
+    if flow:
+        from stream.hierarchy.joint_flow import JointFlow  # which loads numba and OpenCV
+
+        meter = JointFlow()
     seen: dict[int, Sightings] = {}
     for frame in frames:
         times.append(frame.time)
