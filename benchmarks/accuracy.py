@@ -36,7 +36,8 @@ def trained(dataset: Path, file: Path, *options: str | Path) -> PoseModel:
         command = [sys.executable, "-m", "stream.cli", "train", dataset, "-o", file, *options]
         usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)[2]
         seconds = time.perf_counter() - began
-        print(f"{file.stem}: trained in {seconds:.0f} s and {usage.ru_maxrss >> 10} MB")
+        cost = f"{usage.ru_utime + usage.ru_stime:.0f} s of CPU and {usage.ru_maxrss >> 10} MB"
+        print(f"{file.stem}: trained in {seconds:.0f} s, with {cost}")
     return stream.load_model(file)
 
 
