@@ -140,9 +140,20 @@ def test_finishing_ends_open_actions_and_readies_the_engine(model):
 def test_unlimited_lag_and_window_equal_the_offline_result(model, seed):
     track = perform(every_routine(seed)[:8], seed=seed)
     events = replay(track, Engine(model, lag=math.inf, window=math.inf))
-    offline = annotate_tracks([track], replace(model, gist=None))  # which is for whole files
+    offline = annotate_tracks([track], model)
     assert finished(events) == list(offline.actions) != []
     assert [None, *(e.label for e in events if e.type == "activity")][-1] == offline.activity
+
+
+def test_a_stream_that_fits_in_the_window_is_judged_by_its_gist_too(model):
+    track, gist = perform(routine("sparring", seed=3), seed=3), model.gist.copy()
+    gist[:, -1, model.activities.index("greeting")] = 1e3
+    biased = replace(model, gist=gist)
+    offline = annotate_tracks([track], biased)
+    events = replay(track, Engine(biased, lag=math.inf, window=math.inf))
+    assert [e.label for e in events if e.type == "activity"][-1] == offline.activity == "greeting"
+    assert finished(events) == list(offline.actions)
+    assert replay(track, Engine(biased, window=2)) == replay(track, Engine(model, window=2))
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream.core.arrays import Doubles
+from stream.core.arrays import Doubles, Floats
 from stream.core.events import Activity, Event
 from stream.hierarchy.decoder import NEUTRAL
+from stream.hierarchy.gist import with_gist
 from stream.hierarchy.model import PoseModel
 from stream.online.candidates import probability
 from stream.online.context import Context
@@ -45,14 +46,22 @@ class Verdict(NamedTuple):
         return None if self.activity == NEUTRAL else model.activities[self.activity - 1]
 
 
+def in_hindsight(
+    model: PoseModel, poses: Floats, flow: Floats | None, energies: Doubles
+) -> Doubles:
+    """The chains' `energies` for all of somebody's `poses`, once no more will come."""
+    fits = Verdict.of(energies, len(poses), model).activity != NEUTRAL
+    return with_gist(model, poses, flow, energies) if fits else energies
+
+
 class ActivityReporter:
     """Max-plus cannot take the oldest step back out of a score. So a chain's energy over the
     window is its best energy now, less its best energy when the window opened."""
 
     def __init__(self, context: Context, window: float) -> None:
         self._context, self._model = context, context.model
-        steps = max(round(min(window * self._model.rate, 1e9)), 1)
-        self._totals = deque([np.zeros(self._model.energy.weights.alpha.shape[2])], steps + 1)
+        self.steps = max(round(min(window * self._model.rate, 1e9)), 1)
+        self._totals = deque([np.zeros(self._model.energy.weights.alpha.shape[2])], self.steps + 1)
         self._weights = self._model.calibration.activity.tolist()
         self._reported: str | None = None
         self._held = 0
@@ -64,6 +73,11 @@ class ActivityReporter:
         verdict = Verdict.of(totals - self._totals[0], len(self._totals) - 1, self._model)
         self._held = self._held + 1 if verdict.activity == self.verdict.activity else 0
         self.verdict = verdict
+
+    def look_back(self, poses: Floats, flow: Floats | None) -> None:
+        """Judge again, by all of the person's steps, which the window must still hold."""
+        energies = in_hindsight(self._model, poses, flow, self._totals[-1])
+        self.verdict = Verdict.of(energies, len(poses), self._model)
 
     def report(self, now: float, idle_steps: float, *, final: bool = False) -> list[Event]:
         """The verdict, if it is news, has lasted and is likely enough; if `final`, less patiently.

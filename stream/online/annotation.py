@@ -13,12 +13,11 @@ from stream.core.defaults import MIN_SCORE
 from stream.core.events import Detection, End
 from stream.core.skeleton import Track
 from stream.hierarchy.clock import MAX_GAP, resample_flow, resample_track
-from stream.hierarchy.decoder import NEUTRAL, Decoding
+from stream.hierarchy.decoder import Decoding
 from stream.hierarchy.energy import Observations
-from stream.hierarchy.gist import with_gist
 from stream.hierarchy.model import Observer, PoseModel
 from stream.online.actions import ActionReporter, Cut
-from stream.online.activity import Verdict
+from stream.online.activity import Verdict, in_hindsight
 from stream.online.context import Context, check_dimensions
 from stream.online.pictures import no_pictures
 from stream.online.timeline import Timeline
@@ -95,9 +94,7 @@ def decode_stretches(
         flow = resample_flow(track, first, last, model.rate)
         seen = observe_all(model, poses, flow)
         decoding = Decoding(model.energy, seen)
-        energies = decoding.energies
-        if Verdict.of(energies, len(poses), model).activity != NEUTRAL:
-            energies = with_gist(model, poses, flow, energies)
+        energies = in_hindsight(model, poses, flow, decoding.energies)
         path = decoding.path(Verdict.of(energies, len(poses), model).leader)
         yield first, last, poses, seen, energies, path
 

@@ -76,8 +76,7 @@ class PoseRecogniser:
         return [e for person in list(self._people) for e in self._close(person, "stream_ended")]
 
     def _close(self, person: int, reason: Reason) -> list[Event]:
-        follower = self._people.pop(person)
-        return follower.decoder.close(self._now, Cut(reason, follower.last_seen))
+        return self._people.pop(person).close(self._now, reason)
 
     def _compile_kernels(self) -> None:
         """Run every kernel once, so that no live frame waits for the compiler."""
@@ -97,13 +96,27 @@ class _Follower:
     def __init__(self, context: Context, origin: float, lag: float, window: float) -> None:
         self._clock = Resampler(origin, context.model.rate, context.model.dimensions)
         self._observe = Observer(context.model)
-        self.decoder = PersonDecoder(context, origin, lag, window)
+        self._decoder = PersonDecoder(context, origin, lag, window)
         self.last_seen = origin
+        # All steps so far, for the model's gist, until they no longer fit in the window.
+        self._steps: list[tuple[Floats, Floats | None]] = []
+        self._room = 0 if context.model.gist is None else self._decoder.activity.steps
 
     def push(self, time: float, joints: Floats, flow: Floats | None) -> list[Event]:
         self.last_seen = time
         poses, events = self._clock.feed(time, joints), []
-        for step in range(len(poses)):
-            seen = self._observe(poses[step : step + 1], None if flow is None else flow[None])
-            events += self.decoder.push(seen, time)
+        for index in range(len(poses)):
+            step = poses[index : index + 1], None if flow is None else flow[None]
+            events += self._decoder.push(self._observe(*step), time)
+            if len(self._steps) < self._room:
+                self._steps.append(step)
+            elif self._room:
+                self._steps, self._room = [], 0
         return events
+
+    def close(self, now: float, reason: Reason) -> list[Event]:
+        if self._steps:
+            poses, flows = zip(*self._steps, strict=True)
+            flow = None if flows[0] is None else np.concatenate(flows)
+            self._decoder.look_back(np.concatenate(poses), flow)
+        return self._decoder.close(now, Cut(reason, self.last_seen))

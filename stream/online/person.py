@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from stream.core.arrays import Floats
 from stream.core.events import Event
 from stream.hierarchy.decoder import NEUTRAL, Viterbi
 from stream.hierarchy.descriptor import LIMBS
@@ -47,15 +48,14 @@ class PersonDecoder:
         if self._examples:
             strangeness[step % len(path)] = self._examples.strangeness(seen.descriptor)[0]
         self.activity.push(viterbi.trellis.total)
-
-        leader, settled = self.activity.verdict.leader, np.full(LIMBS, step - 1)
-        for limb, chain in enumerate(self._chains.tolist()):
-            # Limbs follow the leading activity, but a new leader cuts no clear action short.
-            if chain != leader and not self.actions.is_sure_of(limb):
-                self._chains[limb], settled[limb] = leader, -1
-        viterbi.trace(self._chains, path, max(step - len(viterbi.trellis.score) + 1, 0), settled)
+        self._follow_leader()
         events = self.actions.advance(self._timeline, step - self._lag, step, now)
         return events + self.activity.report(now, self.actions.idle_steps)
+
+    def look_back(self, poses: Floats, flow: Floats | None) -> None:
+        """Before closing a stream that fits in the window, judge it whole, as `annotate` would."""
+        self.activity.look_back(poses, flow)
+        self._follow_leader()
 
     def close(self, now: float, cut: Cut) -> list[Event]:
         newest = self._viterbi.steps - 1
@@ -63,6 +63,16 @@ class PersonDecoder:
         # Someone who has left is doing nothing.
         idle_steps = math.inf if cut.reason == "person_lost" else self.actions.idle_steps
         return events + self.activity.report(now, idle_steps, final=True)
+
+    def _follow_leader(self) -> None:
+        """Trace each limb's path in the leading activity's chain, but cut no clear action short."""
+        viterbi, leader = self._viterbi, self.activity.verdict.leader
+        settled = np.full(LIMBS, viterbi.steps - 2)
+        for limb, chain in enumerate(self._chains.tolist()):
+            if chain != leader and not self.actions.is_sure_of(limb):
+                self._chains[limb], settled[limb] = leader, -1
+        oldest = max(viterbi.steps - len(viterbi.trellis.score), 0)
+        viterbi.trace(self._chains, self._timeline.path, oldest, settled)
 
     def _deepen(self, rows: int) -> None:
         """A long lag takes its memory only as the stream comes to need it."""
