@@ -46,9 +46,9 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-def wait_until_steady(count):
-    """The value at which `count()` stops rising."""
-    wait_until(count)
+def wait_until_steady(count, least=1):
+    """The value at which `count()` stops rising, once it has reached `least`."""
+    wait_until(lambda: count() >= least)
     seen = 0
     while seen < count():
         seen = count()
@@ -160,6 +160,16 @@ def engine_with(model, detector, *, alone=False):
     engine.recognisers = [detector] if alone else [*engine.recognisers, detector]
     engine.needs = Needs(poses=not alone, pictures=True)
     return engine
+
+
+def in_step(items, engine):
+    """A live source's items, none so soon that the engine's first recogniser would skip a frame."""
+    recogniser, taken = engine.recognisers[0], threading.Semaphore(0)
+    push = recogniser.push
+    recogniser.push = lambda *args: taken.release() or push(*args)
+    for item in items:
+        yield item
+        assert not isinstance(item, stream.Frame) or taken.acquire(timeout=TIMEOUT)
 
 
 def pushed(engine, frames, source=""):

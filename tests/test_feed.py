@@ -18,7 +18,7 @@ import msgpack
 import numpy as np
 import pytest
 import zmq
-from live_tools import TIMEOUT, background, half_a_wave, output, require, wait_until
+from live_tools import TIMEOUT, background, half_a_wave, in_step, output, require, wait_until
 
 import stream
 from stream import Activity, Detection, End, Stale, Start, Tube
@@ -183,21 +183,17 @@ def test_a_restarted_engine_is_announced_and_its_old_actions_end(address, publis
 
 
 def test_a_run_beats_with_its_actions_and_tells_of_a_silent_source(address, model):
-    done = threading.Event()
+    done, engine = threading.Event(), stream.Engine(model)
 
     def camera():
         frames = half_a_wave()
-        for frame in frames:
-            yield frame
-            time.sleep(0.003)
+        yield from in_step(frames, engine)
         while not stalled.wait(0.01):
             yield frames[-1]
         done.wait(TIMEOUT)
 
     stalled, source = threading.Event(), Given(camera(), "door", live=True)
-    events = background(
-        list, stream.run(source, stream.Engine(model), Feed(FeedPublisher(address)))
-    )
+    events = background(list, stream.run(source, engine, Feed(FeedPublisher(address))))
     with stream.subscribe(address, "heartbeat") as feed:
         gather(feed, lambda _: feed.active and feed.heartbeat.active)
         [door] = feed.heartbeat.sources

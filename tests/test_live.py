@@ -15,6 +15,7 @@ from live_tools import (
     engine_with,
     frames_of,
     half_a_wave,
+    in_step,
     pushed,
     sparring,
     wait_until,
@@ -23,6 +24,7 @@ from live_tools import (
 )
 
 import stream
+from stream.bus import FrameSubscriber
 from stream.core.frame import Needs
 from stream.core.source import Given, Mark
 from stream.live import Observer, Runner, lane, observers, pipeline
@@ -53,9 +55,10 @@ class Log(Observer):
 
 
 def gated():
-    """A detector that works only once the gate is open."""
+    """A detector that works only once the gate is open. Frames that reach it are its `comers`."""
     gate = threading.Event()
-    return gate, Checksums(lambda frame: gate.wait(TIMEOUT))
+    gate.comers = []
+    return gate, Checksums(lambda frame: gate.comers.append(frame) or gate.wait(TIMEOUT))
 
 
 def ends(events):
@@ -82,7 +85,7 @@ def test_poses_run_ahead_of_a_stuck_detector_only_so_far(model, shape, bound):
     frames = (taken.append(f) or replace(f, image=picture) for f in sparring()[:70])
     events = background(list, stream.run(Given(frames), engine_with(model, detector)))
     # One more is in the detector's hands, and one in the reader's.
-    assert wait_until_steady(lambda: len(taken)) == bound + 2 <= lane.AHEAD_FRAMES + 2
+    assert wait_until_steady(lambda: len(taken), bound + 2) == bound + 2 <= lane.AHEAD_FRAMES + 2
     gate.set()
     events.result(TIMEOUT)
     assert detector.numbers == list(range(70))
@@ -93,15 +96,16 @@ def test_on_a_live_stream_a_stuck_detector_delays_no_pose_event_and_skips_to_the
 ):
     monkeypatch.setattr(pipeline, "STUCK_AFTER", 0.1)
     (gate, detector), frames, log, events = gated(), sparring(SMALL), Log(), []
+    engine = engine_with(model, detector)
 
     def camera():
-        for frame in frames:
+        for frame in in_step(frames, engine):
             yield frame
-            time.sleep(0.003)
+            wait_until(lambda: gate.comers and log.health)
         wait_until(lambda: len(ends(events)) >= 4 and log.health[-1].state == "stuck")
         gate.set()
 
-    for event in stream.run(Given(camera(), live=True), engine_with(model, detector), log):
+    for event in stream.run(Given(camera(), live=True), engine, log):
         events.append(event)
     assert len(detector.numbers) == 2 and detector.numbers[-1] == frames[-1].number
     pose, video = log.health[-1].recognisers
@@ -181,6 +185,22 @@ def test_a_few_frames_of_the_wrong_kind_on_the_bus_are_skipped_but_not_many(
     else:
         assert ends(stream.run(address, engine, log)) == [("wave", "stream_ended")]
         assert log.health[-1].skipped == odd_ones
+
+
+def test_a_refused_live_frame_does_not_take_the_place_of_a_good_one(model):
+    (gate, detector), frames = gated(), half_a_wave(SMALL)
+
+    class Feed(FrameSubscriber):
+        live = True
+
+        def flow(self):
+            yield frames[0]
+            wait_until(lambda: gate.comers)
+            yield from (frames[1], replace(frames[2], image=None))
+            gate.set()
+
+    list(stream.run(Feed("tcp://:1"), engine_with(model, detector, alone=True)))
+    assert detector.numbers == [0, 1]
 
 
 def test_a_live_run_whose_events_are_not_read_says_that_it_is_stuck(model, monkeypatch):

@@ -1,7 +1,6 @@
 """One recogniser at work, in the caller's thread or in one of its own."""
 
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ from stream.core.events import Event
 from stream.core.frame import Frame
 from stream.core.health import RecogniserHealth
 from stream.live.backlog import Backlog, weight
+from stream.live.meter import Meter
 from stream.live.worker import Worker
 from stream.online.stamps import stamped
 
@@ -19,27 +19,9 @@ if TYPE_CHECKING:
 AHEAD_FRAMES, AHEAD_BYTES = 64, 64 << 20
 
 
-class Meter:
-    """The rate of the last few ticks."""
-
-    def __init__(self) -> None:
-        self._times: deque[float] = deque(maxlen=30)
-        self.tick = self._times.append  # takes a reading of the monotonic clock
-
-    def silence(self) -> float | None:
-        """The seconds since the last tick or, if longer, before it: one alone ends no silence."""
-        if len(self._times) < 2:
-            return None
-        return max(time.monotonic() - self._times[-1], self._times[-1] - self._times[-2])
-
-    def rate(self) -> float:
-        if len(self._times) < 2:
-            return 0.0
-        span = max(self._times[-1], time.monotonic() - 1) - self._times[0]
-        return round((len(self._times) - 1) / max(span, 1e-6), 1)
-
-
 class Lane:
+    """Call `push` and `finish` directly, or else `start` a worker and `queue` frames for it."""
+
     def __init__(self, name: str, recogniser: "Recogniser", source: str) -> None:
         self.name, self._recogniser, self._source = name, recogniser, source
         self.dropped = 0

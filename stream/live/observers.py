@@ -53,7 +53,7 @@ class Seat:
 
     def __init__(self, observer: Observer, health: Callable[[], tuple[Health, ...]]) -> None:
         self.observer, self._health = observer, health
-        self._calls: Backlog[tuple[Any, ...]] = Backlog()
+        self._calls: Backlog[tuple[Any, ...]] = Backlog()  # each a method, then its arguments
         self._complete = self._warned = False
         self.worker = Worker(self._serve, then=self._calls.close)
 
@@ -81,7 +81,8 @@ class Seat:
         try:
             for call in self._calls:
                 if call:
-                    call[0](*call[1:])
+                    method, *args = call
+                    method(*args)
                 if (now := time.monotonic()) >= due:
                     due = now + 0.9 * TICK  # or an idle tick could fall just short of it
                     self.observer.on_health(self._health())

@@ -13,7 +13,8 @@ from stream.core.events import Event
 from stream.core.frame import Frame
 from stream.core.health import Health, State
 from stream.core.source import NOTHING, Mark, Replayed, Source, union
-from stream.live.lane import Lane, Meter
+from stream.live.lane import Lane
+from stream.live.meter import Meter
 from stream.live.observers import Seat
 from stream.live.worker import Worker, join_all
 
@@ -28,6 +29,8 @@ MOST_REFUSED = 30  # frames in a row from the bus: more are no slip, but the wro
 
 
 class Pipeline:
+    """Reads `source` until it ends or `until()` holds, by `run_here` or by `run_threads`."""
+
     def __init__(
         self,
         source: Source,
@@ -64,11 +67,10 @@ class Pipeline:
             for item in self._items:
                 if isinstance(item, Mark):
                     yield from self._finish_here(lane)
-                    continue
-                if (born := self._admit(item)) is None or not _takes(lane, item):
-                    continue
-                if events := lane.push(item, born):
-                    yield from self._announce(events)
+                elif self._accepts(item):
+                    born = self._show(item)
+                    if _takes(lane, item) and (events := lane.push(item, born)):
+                        yield from self._announce(events)
         except (InputError, KeyboardInterrupt):
             yield from self._finish_here(lane)
             raise
@@ -96,11 +98,10 @@ class Pipeline:
         self._ended, source = True, self._source
         with source:
             self._flow.close()
-        bad = source.skipped + self._refused
-        losses = [(source.dropped, "frames were dropped"), (bad, "messages were bad")]
-        losses += [
-            (lane.dropped, f"frames came too fast for the {lane.name} model")
-            for lane in self._lanes
+        losses = [
+            (source.dropped, "frames were dropped"),
+            (source.skipped + self._refused, "messages were bad"),
+            *((e.dropped, f"frames came too fast for the {e.name} model") for e in self._lanes),
         ]
         if text := ", ".join(f"{count} {what}" for count, what in losses if count):
             log.warning("%s: %s", source.name, text)
@@ -138,20 +139,25 @@ class Pipeline:
         for item in self._items:
             if isinstance(item, Mark):
                 return True
-            if self._source.live:
-                for lane in filter(Lane.skip, self._lanes):
-                    for seat in self._watchers:
-                        if seat.observer.every_frame:
-                            seat.tell(seat.observer.on_skip, self._source.name, lane.name)
-            if (born := self._admit(item)) is None:
+            if not self._accepts(item):
                 continue
+            if self._source.live:
+                self._drop_waiting_frames()
+            born = self._show(item)
             for lane in self._lanes:
                 if _takes(lane, item):
                     lane.queue(item, born)
         return False
 
-    def _admit(self, frame: Frame) -> float | None:
-        """Check and show `frame`, and give the time from which its lag counts. None if skipped."""
+    def _drop_waiting_frames(self) -> None:
+        for lane in self._lanes:
+            if lane.skip():
+                for seat in self._watchers:
+                    if seat.observer.every_frame:
+                        seat.tell(seat.observer.on_skip, self._source.name, lane.name)
+
+    def _accepts(self, frame: Frame) -> bool:
+        """A frame that the engine refuses ends the run, unless it is a stray one on the bus."""
         if self._engine:
             try:
                 self._engine.admit(frame)
@@ -161,8 +167,13 @@ class Pipeline:
                 if not self._refused:
                     log.warning("skipped a frame: %s", error)
                 self._refused, self._refusals_left = self._refused + 1, self._refusals_left - 1
-                return None
-        self._refusals_left, live = MOST_REFUSED, self._source.live
+                return False
+        self._refusals_left = MOST_REFUSED
+        return True
+
+    def _show(self, frame: Frame) -> float:
+        """Pass `frame` to the observers, and give the monotonic time from which its lag counts."""
+        live = self._source.live
         self._meter.tick(now := time.monotonic())
         for seat in self._watchers:
             seat.show(self._source.name, frame, live=live)
