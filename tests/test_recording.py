@@ -22,6 +22,7 @@ from live_tools import (
     by_model,
     engine_with,
     half_a_wave,
+    in_step,
     pushed,
     records,
     refusal,
@@ -77,15 +78,12 @@ def take(tmp_path):
 
 def test_a_live_run_with_drops_and_a_gap_replays_exactly(model, tmp_path, address):
     def camera():
-        for item in (*half_a_wave(SMALL), Mark.GAP, *sparring(SMALL)):
-            time.sleep(0.001)
+        for item in in_step((*half_a_wave(SMALL), Mark.GAP, *sparring(SMALL)), engine):
             yield item if item is Mark.GAP else replace(item, captured=time.time())
 
     path, slow = tmp_path / "live.mcap", Checksums(lambda frame: time.sleep(0.01))
-    recorder = Recorder({"camera": path}, EVERYTHING)
-    live = list(
-        stream.run(Given(camera(), "camera", live=True), engine_with(model, slow), recorder)
-    )
+    engine, recorder = engine_with(model, slow), Recorder({"camera": path}, EVERYTHING)
+    live = list(stream.run(Given(camera(), "camera", live=True), engine, recorder))
     assert len(slow.numbers) < len(numbers(path)) == len(half_a_wave() + sparring())
     assert {"start", "end", "activity", "detection"} == {event.type for event in live}
 
@@ -216,6 +214,20 @@ def test_a_full_disk_stops_the_recording_but_not_the_engine(start, take, model, 
     assert engine.returncode == 1 and "the recording stops here" in err and "Traceback" not in err
     kept = [frame.time for frame in stream.open_source(path)]
     assert kept == [frame.time for frame in stream.open_source(take)][: len(kept)] != []
+
+
+def test_a_background_sync_that_fails_is_reported_on_closing(tmp_path, monkeypatch):
+    writer, errors = RecordingWriter(tmp_path / "a.mcap", EVERYTHING, {}), [OSError(5, "bad disk")]
+
+    def fail_once(descriptor):
+        if errors:
+            raise errors.pop()
+
+    monkeypatch.setattr(os, "fsync", fail_once)
+    writer.add_frame(stream.Frame(0.0))
+    writer.flush()
+    with pytest.raises(stream.InputError, match="bad disk"):
+        writer.close()
 
 
 def test_a_recording_is_never_overwritten(start, take, model_file):

@@ -41,10 +41,14 @@ class Packer:
         self._file, self._spare = file, spare
         self._declared = {Opcode.SCHEMA: _packed(schema), Opcode.CHANNEL: _packed(*channels)}
         file.write(MCAP0_MAGIC + _packed(records.Header(profile="", library="actionstream")))
-        self._notes = records.MetadataIndex(file.tell(), file.write(_packed(notes)), notes.name)
-        # Here they outlast a damaged first chunk, and within it they have a checksum.
-        self._parts = [*self._declared.values()]
-        self._size = file.write(b"".join(self._parts))
+        start = file.tell()
+        length = file.write(_packed(notes))
+        self._notes = records.MetadataIndex(start, length, notes.name)
+        # The declarations are written twice: loose, where they outlast a damaged first chunk,
+        # and within that chunk, where they have a checksum.
+        declarations = b"".join(self._declared.values())
+        file.write(declarations)
+        self._parts, self._size = [declarations], len(declarations)  # the chunk being filled
         self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)  # times and offsets
         self._counts = Counter({channel.id: 0 for channel in channels})
         self._first = self._last = self._chunks = 0
@@ -73,7 +77,8 @@ class Packer:
             "uncompressed_size": len(content),
         }
         chunk = records.Chunk("zstd", data, uncompressed_crc=zlib.crc32(content), **shared)
-        start, length, offsets = file.tell(), file.write(_packed(chunk)), {}
+        start, offsets = file.tell(), {}
+        length = file.write(_packed(chunk))
         for channel, places in self._places.items():
             offsets[channel] = file.tell()
             file.write(_packed(records.MessageIndex(channel, places)))

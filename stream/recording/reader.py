@@ -21,8 +21,8 @@ from stream.recording.writer import FRAME, GAP, VERSION
 
 log = logging.getLogger(__name__)
 
-# How much is searched for the next frame, in unpacked bytes, of which each record counts some more.
-_MAX_SEARCH, _RECORD_COST = 256 << 20, 256
+_MAX_SEARCH = 256 << 20  # unpacked bytes that are searched for the next frame
+_RECORD_COST = 256  # bytes added for each record, so that a flood of empty ones is cut short too
 _MAX_CHANNEL = 1 << 16  # bytes
 _SLACK = 1000  # nanoseconds of rounding in the file's clock
 

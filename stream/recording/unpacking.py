@@ -66,7 +66,7 @@ class Unpacker:
         if self._size > len(MCAP0_MAGIC) and self._file.read() == MCAP0_MAGIC:
             return False
         self._file.seek(self.place + RECORD.size + _CHUNK.size)
-        rest = self._file.read(MAX_CHUNK)
+        rest = self._file.read(MAX_CHUNK)  # in which a later chunk's heading would name its codec
         return not any(struct.pack("<I", len(name)) + name in rest for name in _CODECS if name)
 
     def _walk(self) -> Iterator[tuple[int, int]]:

@@ -39,13 +39,9 @@ class RecordingWriter:
         self._path, self._needs = path, needs
         self._origin, self._elapsed = time.time_ns(), 0.0
         self._newest: float | None = None
-        self._syncing: list[Future[None]] = []
-        self._synced = 0
-        about = {"actionstream": VERSION, "poses": json.dumps(needs.poses)}
-        channels = [Channel(_IDS[FRAME], FRAME, "msgpack", about, schema_id=0)]
-        channels += [Channel(_IDS[name], name, "json", {}, _SCHEMA.id) for name in (GAP, EVENT)]
-        # MCAP's strings are UTF-8, which a file's name need not be.
-        legible = {name: text.encode(errors="replace").decode() for name, text in notes.items()}
+        self._syncing: Future[None] | None = None
+        self._synced = 0  # the file's size when the last sync began
+        channels, metadata = _channels(needs), _metadata(notes)
         folder = str(path.absolute().parent)
         self._index = SpooledTemporaryFile(_INDEX_IN_MEMORY, dir=folder)  # noqa: SIM115
         with writing(path):
@@ -56,9 +52,7 @@ class RecordingWriter:
                     f"{path}: exists, and is never overwritten; name a new file"
                 ) from None
             try:
-                self._packer = Packer(
-                    self._file, self._index, _SCHEMA, channels, Metadata("actionstream", legible)
-                )
+                self._packer = Packer(self._file, self._index, _SCHEMA, channels, metadata)
                 self._file.flush()  # a disk that is full already is refused before the run
                 sync(path.parent)
             except BaseException:
@@ -82,12 +76,9 @@ class RecordingWriter:
         try:
             self._packer.end_chunk()
             self._file.flush()
-            while self._syncing and self._syncing[0].done():
-                self._syncing.pop().result()
+            self._sync_in_background()
         except OSError as error:
             self._fail(error)
-        if not self._syncing and self._synced < (size := self._file.tell()):
-            self._syncing, self._synced = [_syncer.submit(os.fsync, self._file.fileno())], size
 
     def close(self) -> None:
         """Add the index. A file without a frame is removed, so that its name is free again."""
@@ -96,6 +87,8 @@ class RecordingWriter:
         try:
             self._packer.finish()
             self._file.flush()
+            if self._syncing:  # the system reports a failed write only once
+                self._syncing.result()
             os.fsync(self._file.fileno())
         except OSError as error:
             self._fail(error)
@@ -107,6 +100,15 @@ class RecordingWriter:
         except OSError as error:
             self._fail(error)
 
+    def _sync_in_background(self) -> None:
+        """One sync at a time. If the last one failed, its error is raised here."""
+        if self._syncing:
+            if not self._syncing.done():
+                return
+            self._syncing.result()
+        if self._synced < (size := self._file.tell()):
+            self._syncing, self._synced = _syncer.submit(os.fsync, self._file.fileno()), size
+
     def _fail(self, error: OSError) -> NoReturn:
         self._release()
         raise InputError(
@@ -115,9 +117,22 @@ class RecordingWriter:
         ) from None
 
     def _release(self) -> None:
-        wait(self._syncing)
+        if self._syncing:
+            wait([self._syncing])
         for file in (self._file, self._index):
             with suppress(OSError):
                 file.close()
         if self._newest is None:
             self._path.unlink(missing_ok=True)
+
+
+def _channels(needs: Needs) -> list[Channel]:
+    about = {"actionstream": VERSION, "poses": json.dumps(needs.poses)}
+    frames = Channel(_IDS[FRAME], FRAME, "msgpack", about, schema_id=0)
+    return [frames, *(Channel(_IDS[name], name, "json", {}, _SCHEMA.id) for name in (GAP, EVENT))]
+
+
+def _metadata(notes: Mapping[str, str]) -> Metadata:
+    """MCAP's strings are UTF-8, which a file's name need not be."""
+    legible = {name: text.encode(errors="replace").decode() for name, text in notes.items()}
+    return Metadata("actionstream", legible)
