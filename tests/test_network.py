@@ -105,19 +105,7 @@ def machines():
     try:
         for name in names:
             ip("netns", "add", name)
-        ip(
-            "-n",
-            names[0],
-            "link",
-            "add",
-            "cable",
-            "type",
-            "veth",
-            "peer",
-            "cable",
-            "netns",
-            names[1],
-        )
+        ip(*f"-n {names[0]} link add cable type veth peer cable netns {names[1]}".split())
         for number, name in enumerate(names, 1):
             ip("-n", name, "address", "add", f"10.0.0.{number}/24", "dev", "cable")
             ip("-n", name, "link", "set", "cable", "up")

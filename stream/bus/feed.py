@@ -68,9 +68,11 @@ class FeedPublisher:
     def send(self, event: Event) -> None:
         self._active.follow(event)
         if isinstance(event, Activity):
-            self._activities[who := (event.source, event.model, event.person)] = event
+            who = event.source, event.model, event.person
             if event.label is None:
-                del self._activities[who]
+                self._activities.pop(who, None)
+            else:
+                self._activities[who] = event
         self._outlet.post(TOPICS[type(event)], event.to_dict())
 
     def forget(self, source: str) -> None:

@@ -100,5 +100,5 @@ def _decode_image(record: object) -> Bytes:
 
 
 def _is_picture(shape: tuple[int, ...]) -> bool:
-    is_flat = len(shape) >= 2 and shape[2:] in ((), (3,))
-    return is_flat and min(shape) > 0 and shape[0] * shape[1] <= MAX_PIXELS
+    is_grey_or_colour = len(shape) >= 2 and shape[2:] in ((), (3,))
+    return is_grey_or_colour and min(shape) > 0 and shape[0] * shape[1] <= MAX_PIXELS

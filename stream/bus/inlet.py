@@ -48,7 +48,7 @@ class Inlet(Generic[T]):
         self._decode, self._name = decode, name
         self._stream: str | None = None
         self._seq: dict[str, int] = {}
-        self._unread = 0
+        self._just_skipped = 0  # since the last good message; their numbers are not lost ones
         self._ready: deque[Arrival[T]] = deque()
         self._burst, self._largest = min(queue, _BURST), largest
         self.socket = open_socket(zmq.SUB, largest=largest)
@@ -96,16 +96,17 @@ class Inlet(Generic[T]):
         if not self.skipped:
             log.warning("%s: skipped a message that %s", self._name, cause)
         self.skipped += 1
-        self._unread += 1
+        self._just_skipped += 1
 
     def _follow(self, message: wire.Message) -> bool:
         """Count what was lost before `message`, and tell whether it begins another stream."""
         if restarted := self._stream not in (None, message.stream):
             self._seq.clear()
-        lost = message.seq - self._seq.get(message.topic, message.seq) - 1 - self._unread
+        lost = message.seq - self._seq.get(message.topic, message.seq) - 1 - self._just_skipped
         if lost > 0:
             if not self.lost:
                 log.warning("%s: lost %d messages from the publisher", self._name, lost)
             self.lost += lost
-        self._stream, self._seq[message.topic], self._unread = message.stream, message.seq, 0
+        self._stream, self._seq[message.topic] = message.stream, message.seq
+        self._just_skipped = 0
         return restarted

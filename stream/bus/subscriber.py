@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 SILENCE = 1.0  # seconds without a frame that make a gap in a live stream
 
-# Messages queued, and the size of each. A picture that is only a little too large costs no other.
+# How many messages are queued, and from what size one cuts the connection. For pictures that is
+# above the wire's limit, so that one which is only a little too large is skipped alone.
 _WITH_PICTURES, _POSES_ALONE = (4, 64 << 20), (256, wire.MAX_PLAIN_BYTES)
 _MAX_DRAIN = 1000  # so that a source faster than we can read still gets frames through
 
@@ -56,9 +57,11 @@ class FrameSubscriber(Source):
                 elif held:
                     yield held
                 self.dropped, self.skipped = self._stale + inlet.lost, inlet.skipped
-                may_skip = self.live and not (held and self._stale % _MAX_DRAIN == 0)
-                held = item if may_skip and isinstance(item, Frame) and inlet.has_more() else None
-                if not held:
+                is_overdue = held is not None and self._stale % _MAX_DRAIN == 0
+                if self.live and isinstance(item, Frame) and not is_overdue and inlet.has_more():
+                    held = item
+                else:
+                    held = None
                     yield item
 
     def _arrivals(self, inlet: Inlet[Frame | Mark]) -> Flow:
@@ -79,7 +82,7 @@ class FrameSubscriber(Source):
                 continue
 
             message, item, restarted = arrival
-            if item is None:
+            if item is None:  # the end mark
                 if not message.body.get("complete"):
                     log.warning("%s: the publisher was stopped before it finished", self.name)
                 yield Mark.IDLE  # which lets a held frame go

@@ -62,7 +62,8 @@ class Subscription:
         self.heartbeat: Heartbeat | None = None  # the newest
         self._active = Underway()
         self._unread: deque[Message] = deque()
-        self._heard = self._read_at = time.monotonic()  # when the newest heartbeat came; was read
+        # When the newest heartbeat came in, and when we got round to reading it.
+        self._heard = self._read_at = time.monotonic()
         self._trusted = False
         self._cause: Cause | None = None  # of the last `Stale`, while it holds
 
@@ -138,17 +139,22 @@ class Subscription:
             self.close()
         elif isinstance(content, Heartbeat):
             self._take_heartbeat(content)
-        elif not (isinstance(content, Start) and identity(content) in self._active):
-            if isinstance(content, End) and identity(content) not in self._active:
-                self._deliver(Start(**{f.name: getattr(content, f.name) for f in fields(Start)}))
-            self._deliver(content)
+        else:
+            self._take_event(content)
+
+    def _take_event(self, event: Event) -> None:
+        if isinstance(event, Start) and identity(event) in self._active:
+            return  # it is known already
+        if isinstance(event, End) and identity(event) not in self._active:  # its start was missed
+            self._deliver(Start(**{f.name: getattr(event, f.name) for f in fields(Start)}))
+        self._deliver(event)
 
     def _take_heartbeat(self, beat: Heartbeat) -> None:
         self._settle(beat.active)
         self._date(beat)
         self.heartbeat = beat
         if self._read_at - self._heard > STALE_AFTER:
-            return
+            return  # it waited too long in a queue to vouch for the present
         states = {source.state for source in beat.sources}
         is_sound = states - {"ended"} == {"running"}
         if not is_sound:
