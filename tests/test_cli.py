@@ -111,7 +111,8 @@ def test_an_interrupted_run_ends_its_open_actions(start, model_file, address, in
         stream.publish(frames(), address, speed=None)
 
 
-def test_a_signal_is_held_until_the_run_is_over_also_when_it_comes_twice():
+def test_a_signal_is_held_until_the_run_is_over_also_when_it_comes_twice(monkeypatch):
+    monkeypatch.setattr("stream.cli.ending.ECHO", TIMEOUT)
     steps = []
     with pytest.raises(KeyboardInterrupt), held_interrupts() as interrupted:
         for _ in range(2):

@@ -47,6 +47,13 @@ def orderly_end() -> Iterator[None]:
         raise
 
 
+def die_if_repeated(number: int, first_at: float) -> None:
+    """A signal kills at once, unless it is an echo of the one that came at `first_at`."""
+    if time.monotonic() - first_at > ECHO:
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+
 class _Stopped(KeyboardInterrupt):
     """If a plain one has passed through an `exec`, Python ends by SIGINT, whatever the signal."""
 
@@ -68,9 +75,8 @@ class _Stop:
             threading.excepthook = lambda _: None  # a pool's thread may fail as it is cancelled
             if not self.is_over:
                 raise _Stopped
-        elif time.monotonic() - self._since > ECHO:
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
+        else:
+            die_if_repeated(number, self._since)
 
     def _retry(self, lost: "sys.UnraisableHookArgs") -> None:
         """Python drops what is raised in a finaliser or a callback, and the compiler has many."""

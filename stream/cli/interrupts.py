@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from stream.cli.ending import ECHO
+from stream.cli.ending import die_if_repeated
 
 _PATIENCE = 1.0  # seconds for which a stalled reader of our output may hold up a stop
 
@@ -16,13 +16,11 @@ _PATIENCE = 1.0  # seconds for which a stalled reader of our output may hold up 
 @contextmanager
 def held_interrupts() -> Iterator[Callable[[], bool]]:
     """Gives a test for a signal, which is raised only on leaving. A second one kills at once."""
-    caught: list[tuple[int, float]] = []
+    caught: list[tuple[int, float]] = []  # each signal's number and time
 
     def handle(number: int, _: object) -> None:
         caught.append((number, time.monotonic()))
-        if caught[-1][1] - caught[0][1] > ECHO:
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
+        die_if_repeated(number, first_at=caught[0][1])
         if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_REAL, _PATIENCE, 3 * _PATIENCE)
 

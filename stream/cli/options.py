@@ -8,6 +8,7 @@ from typer import Option
 from stream.core.errors import InputError
 
 MODEL = "pose"
+MODEL_HELP = "A model file, or the bundled pose or video."
 
 Models = Annotated[
     list[str],
@@ -15,7 +16,7 @@ Models = Annotated[
         "--model",
         default_factory=lambda: [MODEL],
         show_default=MODEL,
-        help="A model file, or the bundled pose or video. May be repeated.",
+        help=f"{MODEL_HELP} May be repeated.",
     ),
 ]
 Mirrored = Annotated[

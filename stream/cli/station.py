@@ -17,7 +17,7 @@ from stream.core.events import Event
 from stream.core.frame import Needs
 from stream.core.names import public_name
 from stream.core.source import Source
-from stream.live import Observer, Runner
+from stream.live import Runner
 from stream.live.feed import Feed
 from stream.live.recorder import Recorder
 from stream.sources.opening import is_file, open_source
@@ -27,26 +27,14 @@ from stream.sources.video_file import is_video
 class Station:
     """Files take turns, but if any source never ends, all run side by side."""
 
-    def __init__(self, setup: Setup, *observers: Observer) -> None:
+    def __init__(self, setup: Setup) -> None:
         self._setup = setup
         names = [public_name(each.source) for each in setup.sources]
         together = setup.loop or not all(is_file(each.source) for each in setup.sources)
-        if not names:
-            raise InputError("give a SOURCE, such as webcam:0 or a file")
-        if (together or setup.record) and len(set(names)) < len(names):
-            raise InputError(f"{max(names, key=names.count)}: is given twice; give it once")
-        if setup.pictures and not setup.record:
-            raise InputError("--pictures says what to record; give --record FILE too")
-        if setup.record and (is_video(setup.record) or setup.record.suffix.lower() == ".csv"):
-            raise InputError(
-                f"{setup.record}: --record writes MCAP; end the name in .mcap, and then make a "
-                "video or a table of it with `annotate -o`"
-            )
-        if setup.port and not setup.view:
-            raise InputError("--port says where the page is served; give --view too")
+        _check(setup, names, together=together)
 
         with ExitStack() as stack:
-            self._runner = stack.enter_context(Runner(*observers))
+            self._runner = stack.enter_context(Runner())
             if viewer := new_viewer(setup.port) if setup.view else None:
                 self._runner.attach(viewer)
             # Before the models, which are slow to load, so that a missing camera is named at once.
@@ -80,7 +68,7 @@ class Station:
     ) -> None:
         self._stack.__exit__(kind, error, trace)
 
-    def events(self, until: Callable[[], bool] = lambda: False) -> Generator[Event, None, None]:
+    def events(self, until: Callable[[], bool]) -> Generator[Event, None, None]:
         """To the very end: the outputs are closed too, while the caller still holds signals."""
         yield from self._runner.run(self._streams, until)
         engine = self._streams[0][1]
@@ -114,9 +102,25 @@ class Station:
         setup, (poses, pictures) = self._setup, self._streams[0][1].needs
         path = Path(str(path).replace("{time}", time.strftime("%Y%m%d-%H%M%S")))
         paths = {
-            name: path.parent / f"{path.stem}.{number}{path.suffix}" if names[1:] else path
+            name: path.parent / f"{path.stem}.{number}{path.suffix}" if len(names) > 1 else path
             for number, name in enumerate(names, 1)
         }
         notes = {name: str(getattr(setup, name)) for name in ("lag", "window", "min_score")}
         notes["models"] = ", ".join(model.name for model in self._models)
         return Recorder(paths, Needs(poses, pictures or setup.pictures), notes)
+
+
+def _check(setup: Setup, names: list[str], *, together: bool) -> None:
+    if not names:
+        raise InputError("give a SOURCE, such as webcam:0 or a file")
+    if (together or setup.record) and len(set(names)) < len(names):
+        raise InputError(f"{max(names, key=names.count)}: is given twice; give it once")
+    if setup.pictures and not setup.record:
+        raise InputError("--pictures says what to record; give --record FILE too")
+    if setup.record and (is_video(setup.record) or setup.record.suffix.lower() == ".csv"):
+        raise InputError(
+            f"{setup.record}: --record writes MCAP; end the name in .mcap, and then make a "
+            "video or a table of it with `annotate -o`"
+        )
+    if setup.port and not setup.view:
+        raise InputError("--port says where the page is served; give --view too")

@@ -11,16 +11,8 @@ from typer import Argument, Option
 
 import stream
 from stream.cli.display import plain, progress_bars, show_fields, show_json
-from stream.cli.offline.shared import (
-    MODEL_HELP,
-    Config,
-    Datasets,
-    IgnoreParts,
-    ModelKind,
-    Scheduler,
-    load,
-)
-from stream.cli.options import MODEL, Json, LabelMap, Split
+from stream.cli.offline.shared import Config, Datasets, IgnoreParts, ModelKind, Scheduler, load
+from stream.cli.options import MODEL, MODEL_HELP, Json, LabelMap, Split
 from stream.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from typer import Argument, Option
 import stream
 from stream.cli.display import plain, progress_bars, show_fields, show_json
 from stream.cli.offline.shared import (
-    MODEL_HELP,
     Config,
     Datasets,
     IgnoreParts,
@@ -17,7 +16,7 @@ from stream.cli.offline.shared import (
     Scheduler,
     load,
 )
-from stream.cli.options import MODEL, Json, LabelMap, Lag, MinScore, Split
+from stream.cli.options import MODEL, MODEL_HELP, Json, LabelMap, Lag, MinScore, Split
 from stream.core.defaults import LAG, MIN_SCORE
 
 if TYPE_CHECKING:

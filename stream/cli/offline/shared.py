@@ -12,7 +12,6 @@ from stream.cli.display import progress_bars
 
 Kind = Literal["pose", "video"]
 Side = Literal["train", "test"]
-MODEL_HELP = "A model file, or the bundled pose or video."
 
 Datasets = Annotated[list[Path], Argument(help="Dataset folders.")]
 ModelKind = Annotated[Kind, Option(help="A pose model, or a video detector.")]
