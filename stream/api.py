@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from stream.core.defaults import MIN_SCORE
-from stream.core.files import put_in_place, staging, writing
+from stream.core.files import put_in_place, writing
 from stream.core.skeleton import PARTS
-from stream.export.outputs import plan_outputs
+from stream.export.outputs import drafting, plan_outputs
 from stream.export.tables import write_table
 from stream.jobs import spread
 from stream.jobs.annotating import FileJob, annotate_and_draft, check_file, survey_file
@@ -54,14 +54,10 @@ def annotate_files(
     planned = plan_outputs(outputs, files, overwrite=overwrite)
     jobs = [FileJob(Path(file).absolute(), str(file), {}, mirrored) for file in files]
     with ExitStack() as stack:
-        stages = {
-            folder: stack.enter_context(staging(folder))
-            for folder in dict.fromkeys(output.path.parent for output in planned)
-        }
-        tables: dict[Path, Path] = {}
-        for number, output in enumerate(planned):
+        tables: dict[Path, Path] = {}  # drafts by destination, of the tables that cover all files
+        for output, draft in zip(planned, stack.enter_context(drafting(planned)), strict=True):
             drafts = tables if output.of is None else jobs[output.of].drafts
-            drafts[output.path.absolute()] = stages[output.path.parent] / f"{number}{output.suffix}"
+            drafts[output.path.absolute()] = draft
         shared = {path for job in jobs for path in job.paths()}
         results = spread(
             partial(annotate_and_draft, models, min_score),
@@ -75,11 +71,10 @@ def annotate_files(
                 put_in_place(draft, destination, overwrite=overwrite)
             show(annotation)
             annotations.append(annotation)
+        found = [(job.path, annotation) for job, annotation in zip(jobs, annotations, strict=True)]
         for destination, draft in tables.items():
             with writing(destination):
-                write_table(
-                    draft, destination, zip((j.path for j in jobs), annotations, strict=True)
-                )
+                write_table(draft, destination, found)
             put_in_place(draft, destination, overwrite=overwrite)
     return annotations
 

@@ -1,10 +1,12 @@
 """What `annotate -o` writes, and where. All of it is checked before any work is done."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from stream.core.errors import InputError
+from stream.core.files import staging
 
 TABLE, ELAN = ".csv", ".eaf"
 CODECS = {".mp4": "mp4v", ".avi": "MJPG"}  # OpenCV's wheel has no H.264 encoder
@@ -47,6 +49,15 @@ def plan_outputs(
             )
         taken.add(place)
     return outputs
+
+
+@contextmanager
+def drafting(outputs: Sequence[Output]) -> Iterator[list[Path]]:
+    """A hidden name beside each output, under which to write it. Whatever is left there goes."""
+    with ExitStack() as stack:
+        folders = dict.fromkeys(output.path.parent for output in outputs)
+        stages = {folder: stack.enter_context(staging(folder)) for folder in folders}
+        yield [stages[each.path.parent] / f"{n}{each.suffix}" for n, each in enumerate(outputs)]
 
 
 def _expand(pattern: str, inputs: Sequence[str | Path]) -> list[Output]:

@@ -55,46 +55,40 @@ def check_file(file: str | Path) -> None:
         raise InputError(f"{public_name(file)}: has no end to annotate up to; use `run` for it")
 
 
-def _final(events: list[Event]) -> list[Detection]:
-    return [event for event in events if isinstance(event, Detection)]
-
-
 def survey_file(
     path: Path, source: str, models: Sequence[Model], min_score: float, mirrored: bool
 ) -> tuple[Annotation, Iterator[Frame]]:
     """What happens in the file, and its frames without their pictures."""
-    ids, events, frames = count(), list[Detection](), list[Frame]()
-    posed, surveys = [model for model in models if model.kind == "pose"], list["Survey"]()
-    for model in models:
-        if model.kind == "video":
-            from stream.online.survey import Survey
-
-            surveys.append(Survey(model, ids, min_score))
-
+    ids, detections, frames = count(), list[Detection](), list[Frame]()
+    surveys = list(_surveys(models, ids, min_score))
+    posed = [model for model in models if model.kind == "pose"]
     sighted = [model for model in posed if model.needs.pictures]
     needs = Needs(poses=bool(posed), pictures=bool(surveys or sighted))
 
     def surveyed() -> Iterator[Frame]:
+        """The one pass over the pictures, which the video models watch on the way."""
         for frame in open_source(path.absolute(), needs, mirrored=mirrored):
             for model in sighted:
                 check_joints_in_picture(frame, model.name, source)
             for survey in surveys:
                 survey.check(frame, source)
-                events.extend(_final(survey.push(frame, source)))
+                detections.extend(_detections(survey.push(frame, source)))
             frames.append(replace(frame, image=None))
             yield frame
-        events.extend(event for survey in surveys for event in _final(survey.finish()))
+        for survey in surveys:
+            detections.extend(_detections(survey.finish()))
 
-    whole = _is_pose_file(path) and not (needs.pictures or mirrored)
-    poses = read_pose_file(path) if whole else collect_poses(surveyed(), flow=bool(sighted))
-    if posed and not whole and not poses.tracks:  # or it would pass for a person who is idle
-        log.warning("%s: shows nobody whose pose can be found", source)
+    if _is_pose_file(path) and not (needs.pictures or mirrored):
+        poses = read_pose_file(path)
+    else:
+        poses = collect_poses(surveyed(), flow=bool(sighted))
+        if posed and not poses.tracks:  # or it would pass for a person who is idle
+            log.warning("%s: shows nobody whose pose can be found", source)
     found = annotate_tracks(poses.tracks, *posed, source=source, min_score=min_score, ids=ids)
-    detections = sorted(events, key=lambda e: e.start)
     annotation = replace(
         found,
         activity=found.activity or next(filter(None, (each.activity() for each in surveys)), None),
-        detections=tuple(detections),
+        detections=tuple(sorted(detections, key=lambda each: each.start)),
         localisation=surveys[0].regions() if surveys else (),
     )
     return annotation, iter(frames) if frames else poses.frames()
@@ -121,6 +115,18 @@ def annotate_and_draft(models: Sequence[Model], min_score: float, job: FileJob) 
                 shots = () if _is_pose_file(job.path) else film()
                 write_film(draft, annotation, labels, frames, (shot.image for shot in shots))
     return annotation
+
+
+def _surveys(models: Sequence[Model], ids: Iterator[int], min_score: float) -> Iterator["Survey"]:
+    for model in models:
+        if model.kind == "video":
+            from stream.online.survey import Survey  # pose models never load OpenCV
+
+            yield Survey(model, ids, min_score)
+
+
+def _detections(events: list[Event]) -> list[Detection]:
+    return [event for event in events if isinstance(event, Detection)]
 
 
 def _is_pose_file(path: Path) -> bool:
