@@ -3,6 +3,7 @@ import signal
 import socket
 import stat
 import threading
+import time
 from contextlib import ExitStack, closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -68,13 +69,13 @@ def health(*sources):
     return tuple(Health(source=source, **common) for source in sources)
 
 
-def camera_frame(time=2.0):
+def camera_frame(now=2.0):
     """Someone faces the camera, with a red patch at the picture's left."""
     joints = half_a_wave()[50].skeletons[0].joints
     pixels = ((joints - joints[3])[:, :2] * 230 + (320, 250)).astype(np.float32)
     image = np.full((480, 640, 3), 70, np.uint8)
     image[:80, :80] = RED[::-1]
-    return stream.Frame(time, (stream.Skeleton(pixels, 0, pixels),), image)
+    return stream.Frame(now, (stream.Skeleton(pixels, 0, pixels),), image)
 
 
 def action(kind, source, label="wave", **fields):
@@ -117,7 +118,7 @@ def test_limbs_timelines_and_health_of_several_sources(page, viewer):
     expect(page.locator(".doing b")).to_have_count(0)
     expect(lane(page, "left_arm")).to_have_count(1)
     assert place_of(page, ORANGE) is None
-    viewer.on_frame("door.mp4", camera_frame(time=60))
+    viewer.on_frame("door.mp4", camera_frame(now=60))
     expect(lane(page, "left_arm")).to_have_count(0)
     assert all(url.startswith(viewer.url) for url in requests)
 
@@ -201,8 +202,8 @@ def test_pictures_are_encoded_only_for_a_browser_that_lacks_them(viewer, monkeyp
     encoded = []
     monkeypatch.setattr("stream.viewer.viewer.preview", lambda image: encoded.append(1) or "jpeg")
     viewer.on_health(health("a"))
-    for time in range(100):
-        viewer.on_frame("a", camera_frame(time) if time == 99 else stream.Frame(time))
+    for now in range(100):
+        viewer.on_frame("a", camera_frame(now) if now == 99 else stream.Frame(now))
     assert not encoded
     seen = state(viewer.url)
     viewer.on_health(health("a"))
@@ -249,10 +250,10 @@ def test_a_port_in_use_and_a_weak_token_are_refused(start, viewer):
 
 def test_run_plays_a_file_in_real_time_for_the_page(start, tmp_path):
     write_pose_file(tmp_path / "a.csv", [perform(SHOW, seed=0)])
-    process = start("run", tmp_path / "a.csv", "--view")
-    url = address_of(process)
+    began = time.monotonic()
+    url = address_of(start("run", tmp_path / "a.csv", "--view"))
     wait_until(lambda: any((panel["now"] or 0) > 1.5 for panel in state(url)["panels"]))
-    assert state(url)["panels"][0]["health"]["rate"] < 90
+    assert state(url)["panels"][0]["now"] < time.monotonic() - began
 
 
 def test_the_demo_in_a_browser(start, page):

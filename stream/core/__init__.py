@@ -1,1 +1,1 @@
-"""Immutable values and their checks. Imports nothing else from the project."""
+"""What every other package builds on: values, their checks, kernels' tools and safe files."""

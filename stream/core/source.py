@@ -75,7 +75,9 @@ class Source:
 class Given(Source):
     """Frames that the caller makes."""
 
-    def __init__(self, frames: Iterable[Frame | Mark], name: str = "", *, live: bool = False):
+    def __init__(
+        self, frames: Iterable[Frame | Mark], name: str = "", *, live: bool = False
+    ) -> None:
         super().__init__(name)
         self._frames, self.live = frames, live
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from stream.core.errors import InputError
@@ -58,10 +59,11 @@ class File(Source):
         elif has_pictures(path):
             with closing(watch(path, lambda: NOTHING)) as trial:
                 next(trial, None)
-            self._read = lambda: self._late(watch(path, lambda: self.needs, mirrored=mirrored))
+            play = partial(watch, path, lambda: self.needs, mirrored=mirrored)
+            self._read = lambda: self._from_start(play())
         else:
-            play = _open_poses(Path(path))
-            self._read = lambda: self._late(play())
+            play_poses = _open_poses(Path(path))
+            self._read = lambda: self._from_start(play_poses())
 
     def flow(self) -> Flow:
         while True:
@@ -79,7 +81,7 @@ class File(Source):
             time.sleep(delay)
             yield item
 
-    def _late(self, frames: Iterable[Frame]) -> Flow:
+    def _from_start(self, frames: Iterable[Frame]) -> Flow:
         rest, first = iter(frames), None
         for frame in rest:
             first = frame.time if first is None else first

@@ -1,23 +1,23 @@
 """From shots to frames: who is in each picture, and where their joints are."""
 
-from collections.abc import Callable
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import cv2
 import numpy as np
 
-from stream.core.arrays import Bytes, Doubles
+from stream.core.arrays import Bytes
 from stream.core.frame import Frame, Needs
 from stream.core.skeleton import Skeleton
 from stream.sources.cameras.shot import Shot
 from stream.sources.stopwatch import Stopwatch
+from stream.sources.tracker import Tracker
 
-# From a time and a picture to a pose (16, 2) in pixels for each person, NaN where unseen.
-Estimator = Callable[[float, Bytes], list[Doubles]]
+if TYPE_CHECKING:
+    from stream.sources.blazepose.estimator import BlazePose
 
 
 class Sight:
-    """One stream's estimator and tracker, which are loaded when poses are first wanted.
+    """One stream's tracker, and its estimator, which is loaded when poses are first wanted.
 
     2D joints are in square pixels of the first picture, so that a camera which comes back at
     another resolution moves nobody. A skeleton's `pixels` are places in its own picture.
@@ -25,7 +25,9 @@ class Sight:
 
     def __init__(self, stopwatch: Stopwatch, *, mirrored: bool) -> None:
         self._stopwatch, self._mirrored = stopwatch, mirrored
-        self._estimate: Estimator | None = None
+        self._estimate: BlazePose | None = None
+        self._tracker = Tracker()
+        self._width = self._height = 0  # of the first picture
 
     def frame(self, shot: Shot, needs: Needs) -> Frame:
         image = cast(Bytes, cv2.flip(shot.image, 1)) if self._mirrored else shot.image
@@ -40,9 +42,8 @@ class Sight:
             image = cast(Bytes, cv2.resize(image, (width, height)))
         if self._estimate is None:
             from stream.sources.blazepose.estimator import BlazePose
-            from stream.sources.tracker import Tracker
 
-            self._estimate, self._tracker = BlazePose(self._stopwatch), Tracker()
+            self._estimate = BlazePose(self._stopwatch)
             self._width, self._height = width, height
         poses, scale = self._estimate(shot.time, image), self._height / height
         pixels = [pose * (stored / width, 1) for pose in poses]

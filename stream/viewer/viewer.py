@@ -49,7 +49,7 @@ class Viewer(Observer):
         self._panels: dict[str, Panel] = {}
         self._pictured: dict[str, int] = {}  # the version that brought each source's newest frame
         self._health: dict[str, Health] = {}
-        self._colours: dict[str, int] = {}
+        self._labels: list[str] = []  # in order of first appearance, which gives their colours
         self._asked, self._over = -math.inf, False
         self._server = Server(self, port, token)
         self.url = self._server.url
@@ -65,8 +65,8 @@ class Viewer(Observer):
     def on_event(self, event: Event) -> None:
         with self._changing():
             self._panel(event.source).add_event(event)
-            if event.label and event.type != "activity":
-                self._colours.setdefault(event.label, len(self._colours))
+            if event.label and event.type != "activity" and event.label not in self._labels:
+                self._labels.append(event.label)
 
     def on_gap(self, source: str) -> None:
         with self._changing():
@@ -94,14 +94,14 @@ class Viewer(Observer):
             after = after if after <= self._version else 0  # it counts an earlier run's versions
             panels = {source: self._panel(source).state() for source in self._health}
             images = {s: self._panel(s).image for s in panels if self._pictured[s] > after}
-            health, colours = self._health, list(self._colours)
+            health, labels = self._health, list(self._labels)
             state = {"version": self._version, "over": self._over, "history": HISTORY}
         for source, panel in panels.items():
             panel["health"] = asdict(health[source])
             if (image := images.get(source)) is not None:
                 panel["picture"] = preview(image)
         desk = self.desk.state() if self.desk else None
-        return state | {"panels": list(panels.values()), "labels": colours, "desk": desk}
+        return state | {"panels": list(panels.values()), "labels": labels, "desk": desk}
 
     def relabel(self, number: int, label: str | None) -> None:
         if not self.desk:
