@@ -4,7 +4,8 @@ import logging
 import re
 from pathlib import Path
 
-from stream.sources.table import column_name, read_table
+from stream.sources.tables.header import column_name
+from stream.sources.tables.table import read_table
 
 _NAMED = 5
 

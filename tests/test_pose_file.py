@@ -9,8 +9,9 @@ from hypothesis.extra.numpy import arrays
 
 from stream.core.errors import InputError
 from stream.core.skeleton import JOINTS, Track
-from stream.sources import header, pose_file, pose_order, table, text
+from stream.sources import pose_file, pose_order
 from stream.sources.pose_file import open_pose_file, read_pose_file, write_pose_file
+from stream.sources.tables import header, table, text
 
 NAN = np.nan
 HEADER = "time,head_x,head_y,left_wrist_x,left_wrist_y\n"
@@ -275,7 +276,9 @@ def test_a_long_file_plays_up_to_a_fault_that_its_sample_missed(
     tmp_path, in_small_blocks, monkeypatch, content, message
 ):
     in_small_blocks()
-    monkeypatch.setattr("stream.sources.table.sample_lines", lambda path: content.split("\n")[1:3])
+    monkeypatch.setattr(
+        "stream.sources.tables.table.sample_lines", lambda path: content.split("\n")[1:3]
+    )
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(content.encode()))
     frames = open_pose_file(tmp_path / "a.csv.gz")()
     assert next(frames).time == 0

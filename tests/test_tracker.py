@@ -3,10 +3,10 @@ import pytest
 
 from benchmarks.figure import placed, project
 from stream import JOINTS, InputError, Skeleton
+from stream.sources.blazepose.steadying import steadied
 from stream.sources.performer import perform
 from stream.sources.pose_file import read_pose_file
 from stream.sources.pose_order import MAX_UNNUMBERED
-from stream.sources.steadying import steadied
 from stream.sources.tracker import MEMORY, Tracker
 
 POSE = perform([], seed=0).joints[0]

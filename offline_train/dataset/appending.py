@@ -16,7 +16,8 @@ from stream.core.errors import InputError
 from stream.core.files import check_writable, locked, replacing, sync
 from stream.core.skeleton import Track
 from stream.sources.pose_file import write_pose_file
-from stream.sources.table import column_name, read_table
+from stream.sources.tables.header import column_name
+from stream.sources.tables.table import read_table
 
 _LISTING, _LABELS, _POSES = "recordings.csv", "labels.csv", "poses"
 _REQUIRED = {_LISTING: ("file",), _LABELS: ("file", "label", "start", "end")}

@@ -12,7 +12,7 @@ from offline_train.dataset.label_map import LabelMap, mapped
 from offline_train.dataset.listing import Entry, rows_by_file
 from stream.core.arrays import Doubles, Ints
 from stream.core.errors import InputError
-from stream.sources.table import Table, read_table
+from stream.sources.tables.table import Table, read_table
 from stream.sources.video_file import VideoInfo
 
 MAX_GAP = 1.25  # seconds between the key frames of one tube: every 30th frame at 24 a second

@@ -6,7 +6,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from unicodedata import normalize
 
-from stream.sources.table import column_name, read_table
+from stream.sources.tables.header import column_name
+from stream.sources.tables.table import read_table
 
 LabelMap = Mapping[str, str | None]
 

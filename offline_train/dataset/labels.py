@@ -14,7 +14,8 @@ from stream.core.errors import InputError
 from stream.core.skeleton import PARTS, Track
 from stream.sources.pose_file import PoseFile
 from stream.sources.pose_rows import MAX_TIME, is_person_number
-from stream.sources.table import Table, column_name, read_table
+from stream.sources.tables.header import column_name
+from stream.sources.tables.table import Table, read_table
 
 _ROUNDING = 0.05  # seconds by which a label typed to one decimal may overshoot its recording
 

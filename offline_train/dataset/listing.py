@@ -11,8 +11,9 @@ from unicodedata import normalize
 import numpy as np
 
 from stream.core.errors import InputError
-from stream.sources.table import Table, column_name, read_table
-from stream.sources.text import quoted
+from stream.core.printable import quoted
+from stream.sources.tables.header import column_name
+from stream.sources.tables.table import Table, read_table
 
 Side = Literal["train", "test"]
 PENDING = ".pending"  # after a file's name, marks a take that `record` is adding or removing

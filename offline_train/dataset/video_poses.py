@@ -26,7 +26,7 @@ from stream.sources.vision import has_pictures, is_camera
 _RIVAL_SHARE = 0.5  # of the actor's frames, from which somebody else is no passer-by
 _CACHE_BYTES = 2 << 30
 _DECIDING_CODE = (
-    *("blazepose/*.py", "cameras/depth.py", "cameras/realsense*.py", "sight.py", "steadying.py"),
+    *("blazepose/*.py", "cameras/depth.py", "cameras/realsense*.py", "sight.py"),
     *("tracker.py", "tracks.py", "video_file.py"),
 )
 

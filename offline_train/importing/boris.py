@@ -14,7 +14,7 @@ from offline_train.importing.hints import Hints
 from offline_train.importing.sheets import Sheet, Span, check_span_count
 from stream.core.errors import InputError
 from stream.sources.pose_rows import MAX_TIME
-from stream.sources.table import Table, read_table
+from stream.sources.tables.table import Table, read_table
 
 _NO_SUBJECT = "No focal subject"
 _MODIFIERS = 20  # columns of them that tell events apart

@@ -12,10 +12,10 @@ from offline_train.importing.layouts import KINECT_V2, MEDIAPIPE, MEDIAPIPE_WORL
 from offline_train.importing.sightings import gather, our_joints
 from stream.core.arrays import Doubles, Ints
 from stream.core.errors import InputError
+from stream.core.printable import quoted
 from stream.sources.pose_file import PoseFile
 from stream.sources.pose_rows import MAX_COORDINATE, MAX_TIME
-from stream.sources.table import Table, read_table
-from stream.sources.text import quoted
+from stream.sources.tables.table import Table, read_table
 
 # These match names in lower case, less all but letters and digits.
 _FIELD = "(?P<field>[xyzvc]|vis|visibility|conf|confidence|score|state|trackingstate)"

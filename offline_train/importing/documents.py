@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from stream.core.errors import InputError
-from stream.sources.text import quoted
+from stream.core.printable import quoted
 
 MAX_BYTES = 200_000_000
 MAX_VALUES = 20_000_000  # numbers and strings; a list, an object or an element counts as five

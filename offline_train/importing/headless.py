@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from stream.sources.header import HEADER_WITHIN, MAX_COLUMNS, cells_of
-from stream.sources.table import Table, with_rows
-from stream.sources.text import read_lines
+from stream.sources.tables.header import HEADER_WITHIN, MAX_COLUMNS, cells_of
+from stream.sources.tables.table import Table, with_rows
+from stream.sources.tables.text import read_lines
 
 _NUMBER = re.compile(
     r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)?|[.,]\d+|nan|inf)(e[-+]?\d+)?", re.IGNORECASE

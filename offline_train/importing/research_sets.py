@@ -15,8 +15,8 @@ from offline_train.importing.sheets import Sheet, Span
 from offline_train.importing.sightings import gather, our_joints
 from stream.core.errors import InputError
 from stream.sources.pose_file import PoseFile
-from stream.sources.table import Table
-from stream.sources.text import read_lines
+from stream.sources.tables.table import Table
+from stream.sources.tables.text import read_lines
 
 MSR_WIDTH, UTKINECT_WIDTH = 4, 61
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from stream.core.events import Activity, Detection, End, Event, Tube
+from stream.core.printable import plain
 
 
 def show_json(record: Mapping[str, Any]) -> None:
@@ -56,11 +57,6 @@ def show_fields(record: Mapping[str, Any], indent: str = "") -> None:
             values = value if isinstance(value, list) else [value]
             texts = (str(round(v, 3) if isinstance(v, float) else v) for v in values)
             print(f"{indent}{plain(name)}: {plain(', '.join(texts))}")
-
-
-def plain(text: str) -> str:
-    """Users' text, with nothing in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from stream.cli.display import plain, progress_bars
+from stream.cli.display import progress_bars
 from stream.core.errors import InputError
+from stream.core.printable import plain
 
 _FORMATS = (
     "openpose, alphapose, mediapipe, kinect-v2, azure-kinect, msr-action3d, utkinect, pose-file, "

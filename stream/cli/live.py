@@ -8,13 +8,14 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import stream
-from stream.cli.display import news, plain, show_event
+from stream.cli.display import news, show_event
 from stream.cli.interrupts import held_interrupts
 from stream.cli.options import Json, Lag, MinScore, Mirrored, Models, parse_speed
 from stream.cli.page import Port
 from stream.cli.setup import Setup, SourceSetup, read_setup
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
+from stream.core.printable import plain
 
 _KINDS = "A pose file, video, recording, webcam:0, rtsp://... or realsense:"
 

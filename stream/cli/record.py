@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import stream
-from stream.cli.display import plain, show_event
+from stream.cli.display import show_event
 from stream.cli.interrupts import held_interrupts
 from stream.cli.options import Mirrored, parse_speed
 from stream.cli.page import Port, announce, new_viewer
 from stream.cli.stdio import outlive_stdout
 from stream.core.errors import InputError
+from stream.core.printable import plain
 
 if TYPE_CHECKING:
     from offline_train.teaching import Example, Prompt

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from stream.cli.options import MODEL
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
+from stream.core.printable import plain
 from stream.core.toml_file import read_toml
 
 _PROBLEMS = {
@@ -62,9 +63,7 @@ def read_setup(path: Path) -> Setup:
         steps = (each for each in first["loc"] if each != "float")  # a branch of a union
         place = " ".join(str(each + 1 if isinstance(each, int) else each) for each in steps)
         problem = _PROBLEMS.get(first["type"], first["msg"])
-        raise InputError(
-            f"{path}: {repr(place)[1:-1]:.80}: {problem}; see configs/robot.toml"
-        ) from None
+        raise InputError(f"{path}: {plain(place):.80}: {problem}; see configs/robot.toml") from None
 
 
 def _placed(setup: Setup, folder: Path) -> Setup:

@@ -15,8 +15,8 @@ from stream.core.frame import Frame
 from stream.core.skeleton import JOINTS, Skeleton, Track
 from stream.sources.pose_order import frame_times, read_rows, time_error
 from stream.sources.pose_rows import NOBODY, Rows, joined
-from stream.sources.table import read_sample
-from stream.sources.text import is_packed
+from stream.sources.tables.table import read_sample
+from stream.sources.tables.text import is_packed
 
 SUFFIXES = (".csv", ".csv.gz")
 MAX_ROWS = 5_000_000  # held at once

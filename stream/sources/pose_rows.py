@@ -11,8 +11,8 @@ import numpy as np
 from stream.core.arrays import Doubles, Flags, Floats, Ints
 from stream.core.errors import InputError
 from stream.core.skeleton import JOINTS
-from stream.sources.header import MissingColumnError
-from stream.sources.table import Table, read_tables
+from stream.sources.tables.header import MissingColumnError
+from stream.sources.tables.table import Table, read_tables
 
 MAX_TIME = 1e12  # seconds either side of 0. Unix time in milliseconds is past it
 MAX_COORDINATE = 1e9  # some trackers mark a lost joint with a huge number

@@ -30,8 +30,9 @@ from stream.hierarchy.descriptor import FEATURES
 from stream.hierarchy.flow_descriptor import FLOW_SHAPE, HOF_SIZE
 from stream.hierarchy.gist import gist_size
 from stream.online.annotation import annotate_tracks
-from stream.sources import pose_file, table, text
+from stream.sources import pose_file
 from stream.sources.pose_file import PoseFile, open_pose_file, read_pose_file
+from stream.sources.tables import table, text
 from stream.sources.video_file import VideoInfo
 
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import stream
-from stream.cli.display import describe, plain, show_json
+from stream.cli.display import describe, show_json
 from stream.cli.offline.shared import Scheduler
 from stream.cli.options import Json, MinScore, Mirrored, Models
 from stream.cli.stdio import outlive_stdout
 from stream.core.defaults import MIN_SCORE
+from stream.core.printable import plain
 
 if TYPE_CHECKING:
     from stream.online.annotation import Annotation

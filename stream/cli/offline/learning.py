@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import stream
-from stream.cli.display import plain, progress_bars, show_fields, show_json
+from stream.cli.display import progress_bars, show_fields, show_json
 from stream.cli.offline.shared import Config, Datasets, IgnoreParts, ModelKind, Scheduler, load
 from stream.cli.options import MODEL, MODEL_HELP, Json, LabelMap, Split
 from stream.core.errors import InputError
+from stream.core.printable import plain
 
 if TYPE_CHECKING:
     from stream.models import Model

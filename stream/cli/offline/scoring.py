@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import stream
-from stream.cli.display import plain, progress_bars, show_fields, show_json
+from stream.cli.display import progress_bars, show_fields, show_json
 from stream.cli.offline.shared import (
     Config,
     Datasets,
@@ -18,6 +18,7 @@ from stream.cli.offline.shared import (
 )
 from stream.cli.options import MODEL, MODEL_HELP, Json, LabelMap, Lag, MinScore, Split
 from stream.core.defaults import LAG, MIN_SCORE
+from stream.core.printable import plain
 
 if TYPE_CHECKING:
     from offline_train.evaluation import Scores

@@ -12,7 +12,7 @@ from stream.core.skeleton import JOINTS
 from stream.sources.blazepose.crowd import is_among, isolated, without
 from stream.sources.blazepose.keyframe import Keyframe
 from stream.sources.blazepose.networks import Body, Detector, Landmarks, radius
-from stream.sources.steadying import steadied
+from stream.sources.blazepose.steadying import steadied
 from stream.sources.stopwatch import Stopwatch
 
 MAX_PEOPLE = 6

@@ -65,11 +65,6 @@ def sample_lines(path: Path, places: int = 64, size: int = 1 << 13) -> list[str]
     return [line.decode(errors="replace") for line in lines]
 
 
-def quoted(text: str) -> str:
-    """A file's words for a message: short, and with nothing that a terminal would obey."""
-    return "'" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:200]) + "'"
-
-
 def _split(path: Path, text: str, before: int) -> list[str]:
     """The lines of a block that has so many `before` it."""
     if ("\0" in text or not text.isascii()) and (fault := _NO_TEXT.search(text)):

@@ -15,10 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream.core.errors import InputError
-from stream.sources.header import cells_of, column_name, find_header
-from stream.sources.text import quoted, read_blocks, read_lines, sample_lines
-
-__all__ = ["Table", "column_name", "read_sample", "read_table", "read_tables", "with_rows"]
+from stream.core.printable import quoted
+from stream.sources.tables.header import cells_of, column_name, find_header
+from stream.sources.tables.text import read_blocks, read_lines, sample_lines
 
 MAX_TEXT = 10_000  # characters in a name or a label
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from stream.core.errors import InputError
-from stream.sources.text import quoted
+from stream.core.printable import quoted
 
 MAX_COLUMNS = 10_000
 HEADER_WITHIN = 100  # lines; a title or notes may come first
