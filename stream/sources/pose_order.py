@@ -1,5 +1,6 @@
 """Whose each row of a pose file is, and that everyone's clock rises in seconds."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,15 +21,23 @@ MAX_UNNUMBERED = 100  # people at one time
 _SHORTEST_PERIOD = 1e-4  # seconds; the quickest motion capture takes five times as long
 _FEWEST_PERIODS = 9  # that tell a clock's unit
 
+log = logging.getLogger(__name__)
+
 
 def read_rows(path: Path) -> Iterator[Rows]:
     """A file's blocks in its own order, in which each row is a numbered person's or NOBODY's."""
     numbering, roll = _Numbering(path), _Roll(path)
+    has_joints = has_limb = False
     for rows in _whole_frames(path, parse_rows(path)):
         if rows.people.min() == UNNUMBERED:
             rows = rows._replace(people=numbering.people(rows))
         roll.check(rows)
+        has_joints, has_limb = has_joints or bool(rows.shown.any()), has_limb or rows.show_a_limb()
         yield rows
+    if not has_joints:  # only now, so that a file which is refused gets one message
+        log.warning("%s: shows nobody; every joint is empty, zero or of low confidence", path)
+    elif not has_limb:
+        log.warning("%s: shows no limb; an action needs two joints of one arm or leg", path)
 
 
 def frame_times(path: Path, times: Doubles) -> Doubles:

@@ -1,6 +1,5 @@
 """A pose file's cells as joints and person numbers, a block of rows at a time."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -28,8 +27,6 @@ _COLUMNS = [f"{joint}_{field}" for field in ("x", "y", "z", "confidence") for jo
 _OPTIONAL = ["person", *(f"{joint}_x" for joint in JOINTS)]
 _TOP_SCORE = 4  # above any network's score and any sensor's state
 
-log = logging.getLogger(__name__)
-
 
 class Rows(NamedTuple):
     """N rows of a pose file. Until somebody is seen, `joints` may have an axis too many."""
@@ -42,6 +39,10 @@ class Rows(NamedTuple):
 
     def take(self, which: Ints | Flags | slice) -> "Rows":
         return Rows._make(each[which] for each in self)
+
+    def show_a_limb(self) -> bool:
+        seen = np.isfinite(self.joints[:, 4:, 0]).reshape(-1, 4, 3)
+        return bool((seen.sum(axis=2) > 1).any())
 
 
 class Confidence:
@@ -83,10 +84,6 @@ def parse_rows(path: Path) -> Iterator[Rows]:
     yield from (parser.parse(table) for table in tables if table.rows)
     if not parser.has_rows:
         raise InputError(f"{path}: a header but no rows; a pose file needs one for each frame")
-    if not parser.has_joints:
-        log.warning("%s: shows nobody; every joint is empty, zero or of low confidence", path)
-    elif not parser.has_limb:
-        log.warning("%s: shows no limb; an action needs two joints of one arm or leg", path)
 
 
 class _Parser:
@@ -99,7 +96,7 @@ class _Parser:
             raise InputError(f"{table.path}: {error}") from None
         table.warn_of_misspelt(_OPTIONAL, known=self._names)
         self._keys = [name for name in ("time", "person") if name in table.columns]
-        self.has_rows = self.has_joints = self.has_limb = self._has_axes = False
+        self.has_rows = self._has_axes = False
         self._numbered: bool | None = None if "person" in table.columns else False
         self._confidence = Confidence()
 
@@ -120,8 +117,7 @@ class _Parser:
             np.copyto(joints, np.nan, where=~seen)
 
         shown = np.asarray(seen.any(axis=0))
-        self.has_rows, self.has_joints = True, self.has_joints or bool(shown.any())
-        self.has_limb = self.has_limb or bool((seen[4:].reshape(4, 3, -1).sum(axis=1) > 1).any())
+        self.has_rows = True
         numbers = values[:, 1] if "person" in self._keys else np.full(len(times), np.nan)
         people = self._people(table, numbers, shown)
         return Rows(np.array(table.lines), times, people, shown, np.ascontiguousarray(joints.T))
