@@ -10,14 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from offline_train import load_dataset
+from offline_train.scores import overlap
 from offline_train.teaching.coach import COUNTDOWN, REST
 from offline_train.teaching.motion import find_motion
 
 CLEAR = 1.0  # seconds without another label, on each side of a gesture
-
-
-def overlap(a, b):
-    return max(min(a[1], b[1]) - max(a[0], b[0]), 0) / (max(a[1], b[1]) - min(a[0], b[0]))
 
 
 def tightening(folder):
@@ -37,8 +34,8 @@ def tightening(folder):
             rows = (track.times >= first) & (track.times < last)
             take = replace(track, times=track.times[rows], joints=track.joints[rows])
             motion, truth = find_motion(take, asked, until), (gesture.start, gesture.end)
-            loose.append(overlap((asked, until), truth))
-            tight.append(overlap((motion.start, motion.end), truth) if motion else 0)
+            loose.append(overlap(asked, until, *truth))
+            tight.append(overlap(motion.start, motion.end, *truth) if motion else 0)
     if not tight:
         return {"gestures": 0}
     return {
