@@ -18,6 +18,7 @@ from stream.sources.performer import perform, routine
 from stream.sources.vision import watch
 
 try:
+    from benchmarks.stand_ins.realsense import LENS, record
     from stream.sources.cameras import realsense
     from stream.sources.cameras.realsense_file import recorded_shots
 except InputError as error:
@@ -26,66 +27,12 @@ except InputError as error:
     pytest.skip(str(error), allow_module_level=True)
 
 rs = realsense.rs
-LENS = (FOCAL, FOCAL, *CENTRE)
-STRAIGHT = np.eye(3)
 PROJECTION = np.array([(FOCAL, 0, CENTRE[0], 0), (0, FOCAL, CENTRE[1], 0), (0, 0, 1, 0)])
 POSES = [placed(p, 0.3, 2.5) for p in perform(routine("sparring", seed=0), seed=0).joints[15:135:4]]
 
 
 def pictures_only():
     return Needs(poses=False)
-
-
-def record(
-    path, shots, lenses=(LENS, LENS), *, units=0.001, baseline=0.0, turn=STRAIGHT, skew=0.0, jump=0
-):
-    """Write (number, BGR image, depth in metres) shots. Either picture may be None.
-
-    The clock is set `jump` seconds on at the tenth.
-    """
-    device, sensors = rs.software_device(), []
-    kinds = (rs.stream.color, rs.format.rgb8, 3), (rs.stream.depth, rs.format.z16, 2)
-    for index, ((kind, layout, size), lens) in enumerate(zip(kinds, lenses, strict=True)):
-        if (example := shots[0][index + 1]) is None:
-            continue
-        optics, video = rs.intrinsics(), rs.video_stream()
-        optics.height, optics.width = video.height, video.width = example.shape[:2]
-        optics.fx, optics.fy, optics.ppx, optics.ppy = lens
-        video.type, video.fmt, video.bpp, video.uid, video.fps = kind, layout, size, index, 30
-        video.intrinsics = optics
-        sensor = device.add_sensor(str(kind))
-        if index:
-            sensor.add_read_only_option(rs.option.depth_units, units)
-        sensors.append((index, size, sensor, sensor.add_video_stream(video, True)))
-    if len(sensors) == 2:
-        offset = rs.extrinsics()
-        offset.rotation, offset.translation = turn.T.ravel().tolist(), [baseline, 0, 0]
-        sensors[1][3].register_extrinsics_to(sensors[0][3], offset)
-
-    recorder, buffers = rs.recorder(str(path), device, False), []
-    for _, _, sensor, profile in sensors:
-        sensor.open(profile)
-        sensor.start(lambda frame: None)
-    for number, *images in shots:
-        for index, size, sensor, profile in sensors:
-            if (image := images[index]) is not None:
-                data = (
-                    np.rint(image / units).astype(np.uint16) if index else image[..., ::-1].copy()
-                )
-                buffers.append(data)
-                frame = rs.software_video_frame()
-                frame.pixels, frame.bpp, frame.stride = data, size, size * data.shape[1]
-                frame.frame_number, frame.depth_units = 100 + number, units
-                frame.timestamp = 1000 * (5000 + number / 30 + index * skew + jump * (number > 9))
-                frame.domain = rs.timestamp_domain.hardware_clock
-                frame.profile = profile.as_video_stream_profile()
-                sensor.on_video_frame(frame)
-        time.sleep(0.004)
-    for _, _, sensor, _ in sensors:
-        sensor.stop()
-        sensor.close()
-    del recorder
-    return path
 
 
 def spoiled(depth, rng):

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import stream
+from benchmarks.processes import ACTIONSTREAM, start_python
 from offline_train import load_dataset, write_dataset
 from offline_train.synthetic import synthetic_recordings
 from stream.bus.keys import read_key
@@ -90,9 +91,9 @@ def make_inputs() -> None:
 
 def launch(command: Command, output: Path, **streams: Any) -> subprocess.Popen[str]:
     name = [f"robot{random.getrandbits(32)}"] if command.words == "keys" else []
-    words = sys.executable, "-m", "stream.cli", *command.words.split(), str(output), *name
+    words = *command.words.split(), output, *name
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} | streams
-    return subprocess.Popen(words, text=True, start_new_session=True, **streams)
+    return start_python(*ACTIONSTREAM, *words, start_new_session=True, **streams)
 
 
 def finish(process: subprocess.Popen[str], statuses: set[int]) -> None:

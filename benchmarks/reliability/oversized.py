@@ -10,6 +10,7 @@ import io
 import json
 import logging
 import multiprocessing
+import os
 import resource
 import sys
 import tempfile
@@ -23,6 +24,7 @@ from pathlib import Path
 import numpy as np
 
 import stream
+from benchmarks.processes import mebibytes
 from benchmarks.reliability.fuzz.samples import ELAN, LABEL_STUDIO, ROOT
 from offline_train import load_dataset, load_settings
 from offline_train.importing import Hints, import_files
@@ -182,8 +184,8 @@ def _cap() -> None:
     logging.disable()
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
     if sys.platform == "linux":  # others do not enforce it
-        taken = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (taken + MEMORY, taken + MEMORY))
+        cap = round(2**20 * mebibytes(os.getpid(), "VmSize")) + MEMORY
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 
 
 def _outcome(name: str) -> tuple[str, str, float, int]:

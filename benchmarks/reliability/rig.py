@@ -5,13 +5,13 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
+
+from benchmarks.processes import ACTIONSTREAM, start_python
 
 PATIENCE = 60.0  # seconds, after which a wait counts as a hang
 
@@ -40,7 +40,9 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 
 class Process:
     """Python in a process group of its own. `take` gets each line of JSON that it prints, by
-    default into `records`. `stdout` is a descriptor to print to instead."""
+    default into `records`. `stdout` is a descriptor to print to instead. `stand_ins` are a `video`
+    for its webcam, and a `clock` file for its wall clock.
+    """
 
     def __init__(
         self,
@@ -49,24 +51,21 @@ class Process:
         stdout: int = subprocess.PIPE,
         **stand_ins: object,
     ) -> None:
-        env = os.environ | {f"STAND_IN_{name.upper()}": str(v) for name, v in stand_ins.items()}
+        variables = {f"STAND_IN_{name.upper()}": value for name, value in stand_ins.items()}
         if stand_ins:
-            env["PYTHONPATH"] = os.pathsep.join(map(str, (_ON_START_UP, _ROOT)))
+            variables["PYTHONPATH"] = os.pathsep.join(map(str, (_ON_START_UP, _ROOT)))
         self.records: list[Record] = []
         self.errors: list[str] = []
-        self.popen = subprocess.Popen(
-            [sys.executable, *map(str, args)],
+        self.popen = start_python(
+            *args,
+            variables=variables,
             stdout=stdout,
             stderr=subprocess.PIPE,
-            text=True,
-            env=env,
             start_new_session=True,
         )
         self.pid = self.popen.pid
-        jobs = (
-            lambda: [*map(take or self.records.append, map(json.loads, self.popen.stdout or ()))],
-            lambda: self.errors.extend(self.popen.stderr or ()),
-        )
+        self._take = take or self.records.append
+        jobs = self._read_records, self._read_errors
         self._readers = [threading.Thread(target=job, daemon=True) for job in jobs]
         for reader in self._readers:
             reader.start()
@@ -113,24 +112,20 @@ class Process:
         lists = Path(f"/proc/{self.pid}/task").glob("*/children")
         return [int(pid) for each in lists for pid in each.read_text().split()]
 
+    def _read_records(self) -> None:
+        for line in self.popen.stdout or ():
+            self._take(json.loads(line))
+
+    def _read_errors(self) -> None:
+        self.errors.extend(self.popen.stderr or ())
+
 
 def command(*args: object, **options: Any) -> Process:
-    return Process("-m", "stream.cli", *args, **options)
+    return Process(*ACTIONSTREAM, *args, **options)
 
 
 def subscriber(address: str, *topics: str, **options: Any) -> Process:
     return Process("-c", _SUBSCRIBER, address, "event", *topics, **options)
-
-
-def status(pid: int, name: str) -> str:
-    """A field of /proc/PID/status, or "0" once the process has gone."""
-    with suppress(OSError, IndexError):
-        return str(re.findall(rf"{name}:\s+(\w+)", Path(f"/proc/{pid}/status").read_text())[0])
-    return "0"
-
-
-def mebibytes(pid: int, name: str = "VmRSS") -> float:
-    return int(status(pid, name)) / 1024
 
 
 class Ledger:

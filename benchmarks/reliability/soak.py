@@ -22,6 +22,7 @@ from statistics import median
 import typer
 
 import stream
+from benchmarks.processes import mebibytes
 from benchmarks.reliability import rig
 from stream.sources.performer import SHOW, perform
 from tests.ports import free_address
@@ -95,7 +96,7 @@ def tabulate(
 
 
 def memory(processes: dict[str, int]) -> dict[str, float]:
-    return {f"{name} MiB": rig.mebibytes(pid) for name, pid in processes.items()}
+    return {f"{name} MiB": mebibytes(pid) for name, pid in processes.items()}
 
 
 def publish_day(address: str, rounds: int) -> None:
@@ -162,7 +163,7 @@ def day(hours: float = 24.0) -> None:
 
         def now() -> float:
             rig.expect(engine.popen.poll() in (None, 0), "".join(engine.errors))
-            return performances.hours
+            return performances.hours if engine.popen.poll() is None else hours
 
         processes = {"source": source.pid, "engine": engine.pid, "subscriber": robot.pid}
         # The last row is taken a little early, while all of them are still there.
@@ -199,7 +200,7 @@ def camera(video: Path, minutes: float = 20.0, folder: Path | None = None) -> No
             [child] = engine.children()
             row = memory({"camera": child, "engine": engine.pid, "subscriber": robot.pid})
             parts = inspector.send("SystemInfo.getProcessInfo")["processInfo"]
-            row["browser MiB"] = sum(rig.mebibytes(each["id"], "RssAnon") for each in parts)
+            row["browser MiB"] = sum(mebibytes(each["id"], "RssAnon") for each in parts)
             return row | {"file GB": record.stat().st_size / 1e9} | watch.row()
 
         tabulate("minutes", minutes, lambda: (time.monotonic() - began) / 60, measure)

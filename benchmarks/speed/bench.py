@@ -1,5 +1,6 @@
 """What the groups share: inputs and trained models, each made once and only if it is wanted."""
 
+import compileall
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
@@ -7,6 +8,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import offline_train
 import stream
 from benchmarks.speed import baselines, inputs
 from benchmarks.speed.commands import Usage, command, metered
@@ -21,6 +23,10 @@ Result = TypeVar("Result")
 SHORT, LONG = 10, 600  # seconds of poses
 CLIP, FILM = 4, 16  # seconds of video
 
+_MODULES = {  # by the extra that each needs
+    "camera": "stream.sources.blazepose.estimator",
+    "realsense": "stream.sources.cameras.realsense",
+}
 _SHRINK = 10
 _LITTLE_EFFORT = "[pose.evidence]\neffort = 0.05\n[video]\ngaussians = 8\nhidden = 16\n"
 
@@ -68,7 +74,9 @@ class Bench:
         return max(size // _SHRINK, 1) if self.quick else size
 
     def warm_up(self) -> None:
-        """Put the kernels in their cache, so that no figure includes the compiler by accident."""
+        """Cache the bytecode and the kernels, so that no figure includes a compiler by accident."""
+        for package in (stream, offline_train):  # as installing does
+            compileall.compile_dir(package.__path__[0], quiet=1)
         for verb in ("run", "annotate"):
             command(verb, self.poses(SHORT).path)
             command(verb, self.mannequins(1).path, "--model", "video")
@@ -83,10 +91,9 @@ class Bench:
         folder = self.folder(name)
         return inputs.excerpt(folder, self.new(), classes=2, each=3) if self.quick else folder
 
-    def require(self, extra: str) -> Any:
-        modules = {"camera": "stream.sources.blazepose.estimator", "realsense": "pyrealsense2"}
+    def require(self, extra: str) -> None:
         try:
-            return require(modules[extra], extra=extra)
+            require(_MODULES[extra], extra=extra)
         except stream.InputError as error:
             raise UnavailableError(error) from None
 
@@ -138,6 +145,10 @@ class Bench:
             self._train(inputs.excerpt(dataset, self.new(), classes=2, each=2), kind, hasty=True)
         return self._train(dataset, kind, hasty=self.quick)
 
+    def config(self, *, hasty: bool) -> Path:
+        (path := self.new(".toml")).write_text(_LITTLE_EFFORT if hasty else "")
+        return path
+
     def paper_size_model(self) -> Path:
         return self.composed_model or self.trained(self.dataset("composed"), "pose").model
 
@@ -148,9 +159,8 @@ class Bench:
             return baselines.farneback(self.mannequins(1).path)
 
     def _train(self, dataset: Path, kind: str, *, hasty: bool) -> Trained:
-        model, config = self.new(".model"), self.new(".toml")
-        config.write_text(_LITTLE_EFFORT if hasty else "")
-        options = "--kind", kind, "--config", config, "-o", model
+        model = self.new(".model")
+        options = "--kind", kind, "--config", self.config(hasty=hasty), "-o", model
         return Trained(model, metered("train", dataset, *options, ACTIONSTREAM_CACHE=self.new()))
 
 

@@ -11,6 +11,7 @@ import msgpack
 import zmq
 
 import stream
+from benchmarks.processes import mebibytes
 from benchmarks.reliability import rig
 from benchmarks.reliability.faults.stage import Stage, Trials
 from benchmarks.reliability.fuzz.messages import FEED, damaged_event, damaged_frame
@@ -86,13 +87,13 @@ def _survive(stage: Stage, topic: str, messages: Callable[[], Messages]) -> str:
             return any(each.get("captured") == mark for each in process.records)
 
         rig.wait_until(partial(is_heard, 111.0), "good messages to come through")
-        before = rig.mebibytes(process.pid, "VmHWM")
-        cap = round(_MIB * (rig.mebibytes(process.pid, "VmData") + HEADROOM))
+        before = mebibytes(process.pid, "VmHWM")
+        cap = round(_MIB * (mebibytes(process.pid, "VmData") + HEADROOM))
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (cap, cap))
         for parts in messages():
             sender.send_multipart(parts, copy=False)
         rig.wait_until(partial(is_heard, 222.0), "the stream to go on")
-        growth = rig.mebibytes(process.pid, "VmHWM") - before
+        growth = mebibytes(process.pid, "VmHWM") - before
     rig.expect("skipped a" in "".join(process.errors), "nothing was said")
     process.end(SIGTERM)
     rig.balance(process, finished=topic != "event.")

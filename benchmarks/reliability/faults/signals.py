@@ -8,6 +8,7 @@ from pathlib import Path
 from signal import SIGINT, SIGKILL, SIGTERM, Signals
 
 import stream
+from benchmarks import processes
 from benchmarks.reliability import rig
 from benchmarks.reliability.faults.stage import SPEED, Stage, Trials
 from stream.cli.ending import ECHO
@@ -54,7 +55,7 @@ def trials(stage: Stage) -> Trials:
 def _begin(start: Callable[[Path], rig.Process], record: Path) -> rig.Process:
     """Until Python has reached our first line, a signal is its business."""
     process = start(record)
-    caught = partial(rig.status, process.pid, "SigCgt")
+    caught = partial(processes.status, process.pid, "SigCgt")
     rig.wait_until(lambda: int(caught(), 16) >> (SIGTERM - 1) & 1, "the first line")
     return process
 

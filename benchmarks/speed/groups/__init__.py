@@ -29,7 +29,12 @@ GROUPS = {
     "realsense": (realsense.recordings,),
     "live": (live.both_models,),
     "page": (page.opening, page.serving),
-    "training": (training.few_takes, training.pose_model, training.video_model),
+    "training": (
+        training.few_takes,
+        training.cross_validation,
+        training.pose_model,
+        training.video_model,
+    ),
     "import": (importing.openpose, importing.kinect),
     "export": (exporting.tables, exporting.films),
     "recording": (recording.poses, recording.pictures, recording.takes),

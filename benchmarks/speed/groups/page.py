@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from itertools import cycle
 from urllib.request import ProxyHandler, build_opener
 
 import stream
+from benchmarks.processes import start_python
 from benchmarks.speed.bench import SHORT, Bench
 from benchmarks.speed.commands import first_output, started
 from benchmarks.speed.inputs import crowd, frames_of, pictures_of
@@ -78,8 +78,8 @@ def _load(frames: list[stream.Frame], *, page: bool) -> Figure:
     engine, viewers = stream.Engine(stream.load_model("pose")), [Viewer()] if page else []
     with ExitStack() as stack:
         for viewer in viewers:
-            browser = subprocess.Popen([sys.executable, "-c", _BROWSER], stdin=subprocess.PIPE)
-            stack.enter_context(browser).stdin.write(viewer.url.encode())
+            browser = start_python("-c", _BROWSER, stdin=subprocess.PIPE)
+            stack.enter_context(browser).stdin.write(viewer.url)
             stack.callback(browser.kill)
             browser.stdin.close()
         began = time.process_time()

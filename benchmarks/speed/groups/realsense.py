@@ -1,6 +1,5 @@
 """RealSense recordings of a mannequin, which the SDK's software device makes."""
 
-import site
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,15 +19,15 @@ _SILENCE_MS = 300  # after which the SDK has played all that it will
 
 
 def recordings(bench: Bench) -> Iterator[Row]:
-    sdk, _ = bench.require("realsense"), bench.require("camera")
-    site.addsitedir(str(Path(__file__).parents[3] / "tests"))  # they know how to write such a file
-    from test_realsense import record
+    bench.require("realsense")
+    bench.require("camera")
+    from benchmarks.stand_ins.realsense import record, rs
 
     model = stream.load_model("pose")
     for seconds in sorted({bench.scaled(each) for each in _SECONDS}):
         shots = [(number, *shot) for number, shot in enumerate(mannequins(1, seconds))]
         path, frames = record(bench.new(".db3"), shots), seconds * RATE
-        name, playback = f"1 mannequin, {seconds} s", least(_bare_playback, sdk, path) / frames
+        name, playback = f"1 mannequin, {seconds} s", least(_bare_playback, rs, path) / frames
         reading = Comparison("reading RealSense", name, "the SDK's playback", per_frame(playback))
         yield reading.row(PYTHON, per_frame(best(read, path) / frames))
         bare = "the SDK's playback and the bare pose network", per_frame(playback + pose_network())

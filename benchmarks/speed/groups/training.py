@@ -1,6 +1,7 @@
 """Training and evaluation, on every core, with nothing cached but the kernels."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import stream
@@ -12,13 +13,15 @@ from benchmarks.speed.inputs import frames_of
 from benchmarks.speed.table import COMMAND, PYTHON, Comparison, Row, duration
 from benchmarks.speed.timing import best
 from benchmarks.streams import join
-from offline_train import evaluate, load_clips, load_dataset, load_settings, train
+from offline_train import evaluate, load_clips, load_dataset, load_settings, train, write_dataset
 
 FEW_CLASSES, FEW_RECORDINGS = 4, 8
 
+_FEW_TAKES = "4 gestures, 8 takes of each"
+
 
 def few_takes(bench: Bench) -> Iterator[Row]:
-    dataset, name = bench.gestures(FEW_CLASSES, FEW_RECORDINGS), "4 gestures, 8 takes of each"
+    dataset, name = bench.gestures(FEW_CLASSES, FEW_RECORDINGS), _FEW_TAKES
     model, usage = bench.trained(dataset, "pose")
     yield (row := _training(dataset, name, usage))
     settings = load_settings(pose={"evidence": {"effort": 0.05}} if bench.quick else {})
@@ -30,6 +33,17 @@ def few_takes(bench: Bench) -> Iterator[Row]:
     options = "--model", model, "--report", bench.new(".html")
     report = Comparison("`evaluate --report`", name, "`evaluate`", row.figure)
     yield report.row(COMMAND, duration(best(command, "evaluate", dataset, *options)))
+
+
+def cross_validation(bench: Bench) -> Iterator[Row]:
+    """Of the few takes, as if two people had made them."""
+    takes = bench.gestures(FEW_CLASSES, FEW_RECORDINGS)
+    recordings = enumerate(load_dataset(takes, "train"))
+    write_dataset(dataset := bench.new(), [replace(r, subject=str(n % 2)) for n, r in recordings])
+    training = "`train`", duration(bench.trained(takes, "pose").usage.seconds)
+    against = Comparison("`crossval`, 2 folds", _FEW_TAKES, *training)
+    config = bench.config(hasty=bench.quick)
+    yield _with_memory(against, metered("crossval", dataset, "--config", config))
 
 
 def pose_model(bench: Bench) -> Iterator[Row]:
