@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.figure import placed, project, render
+from benchmarks.stand_ins.mannequins import placed, project, render
 from stream.core.frame import Needs
 from stream.sources.blazepose import keyframe
 from stream.sources.cameras.shot import Shot

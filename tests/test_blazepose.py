@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from live_tools import output, refusal
 
-from benchmarks.figure import placed, project, render
+from benchmarks.stand_ins.mannequins import placed, project, render
 from stream import JOINTS, InputError
 from stream.core.frame import Needs
 from stream.sources.cameras.shot import Shot

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from live_tools import output
 
-from benchmarks.figure import CENTRE, FOCAL, placed, project, render
+from benchmarks.stand_ins.mannequins import CENTRE, FOCAL, placed, project, render
 from stream import InputError
 from stream.core.frame import Needs
 from stream.sources.cameras.depth import DepthMap

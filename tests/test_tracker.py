@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.figure import placed, project
+from benchmarks.stand_ins.mannequins import placed, project
 from stream import JOINTS, InputError, Skeleton
 from stream.sources.blazepose.steadying import steadied
 from stream.sources.performer import perform

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 import stream
-from benchmarks.figure import HEIGHT, WIDTH, placed, render
+from benchmarks.stand_ins.mannequins import HEIGHT, WIDTH, placed, render
 from benchmarks.streams import join
 from offline_train import Interval, Recording
 from offline_train.synthetic import synthetic_recordings

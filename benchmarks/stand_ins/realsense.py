@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.figure import CENTRE, FOCAL
+from benchmarks.stand_ins.mannequins import CENTRE, FOCAL
 from stream.sources.cameras.realsense import rs
 
 Lens = Sequence[float]  # the focal lengths and the centre, in pixels
