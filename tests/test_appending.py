@@ -43,6 +43,7 @@ def test_adding_relabelling_and_removing(tmp_path):
             "\ufeffEnd (s);Start (s);Label;File\r\n0,9;0,5;old;a.csv\r\n",
         ),
         ('"file"\t"split"\n"a.csv"\t""\n', '"file","label","start","end"\n"a.csv",old,"0,5","0,9"'),
+        ('file,"Notes, if any"\na.csv,', '"Seen, by",file,label,start,end\n,a.csv,old,0.5,0.9'),
     ],
 )
 def test_tables_that_people_have_edited_keep_their_rows(tmp_path, listing, labels):
@@ -56,6 +57,14 @@ def test_tables_that_people_have_edited_keep_their_rows(tmp_path, listing, label
     for name, before in (("recordings.csv", listing), ("labels.csv", labels)):
         after = (tmp_path / name).read_bytes().decode().splitlines()
         assert sum(line not in after for line in before.splitlines()) == 1  # the header grew
+
+
+def test_a_take_goes_with_every_line_of_its_note(tmp_path):
+    dataset = GrowingDataset(tmp_path)
+    first, second = dataset.add(TRACK, []), dataset.add(TRACK, [WAVE])
+    (tmp_path / "recordings.csv").write_text(f'file,note\n{first},"too\nslow"\n{second},\n')
+    dataset.remove(first)
+    assert labelled(tmp_path) == [(WAVE,)]
 
 
 def test_a_dataset_of_whole_clips_is_not_turned_idle(tmp_path):

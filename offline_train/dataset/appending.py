@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from unicodedata import normalize
 
@@ -16,8 +16,9 @@ from stream.core.errors import InputError
 from stream.core.files import check_writable, locked, replacing, sync
 from stream.core.skeleton import Track
 from stream.sources.pose_file import write_pose_file
-from stream.sources.tables.header import column_name
+from stream.sources.tables.header import find_header
 from stream.sources.tables.table import read_table
+from stream.sources.tables.text import read_lines
 
 _LISTING, _LABELS, _POSES = "recordings.csv", "labels.csv", "poses"
 _REQUIRED = {_LISTING: ("file",), _LABELS: ("file", "label", "start", "end")}
@@ -140,14 +141,12 @@ class _Sheet:
             return
         table = read_table(path, required, allow_short_rows=True)
         self._lines, self._columns = path.read_bytes().splitlines(True), list(table.columns)
-        self.files = {n - 1: file for n, file in zip(table.lines, table.text("file"), strict=True)}
+        # A quoted cell may hold line breaks, so a row lasts until the next one.
+        extents = pairwise([*table.lines, len(self._lines) + 1])
+        for file, (first, following) in zip(table.text("file"), extents, strict=True):
+            self.files |= dict.fromkeys(range(first - 1, following - 1), file)
         self.labels = table.text("label")
-        self._header, self._delimiter = next(
-            (index, mark)
-            for index, line in enumerate(self._lines)
-            for mark in ",;\t|"
-            if _names(line, mark)[: len(self._columns)] == self._columns
-        )
+        self._header, self._delimiter, _ = find_header(path, read_lines(path), required)
         if any("," in cell for cell in table.text("start") + table.text("end")):
             self._point = ","
 
@@ -169,12 +168,6 @@ class _Sheet:
 
     def _cell(self, value: str | float) -> str:
         return value if isinstance(value, str) else f"{value:.3f}".replace(".", self._point)
-
-
-def _names(line: bytes, delimiter: str) -> list[str]:
-    return [
-        column_name(each.strip().strip('"')) for each in line.decode("utf-8-sig").split(delimiter)
-    ]
 
 
 def _label_rows(file: str, intervals: Sequence[Interval]) -> list[Row]:
