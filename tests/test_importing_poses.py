@@ -240,8 +240,9 @@ KINECT_HEADER = [
         table(KINECT_ROWS),
         "Take 1\n" + table(KINECT_ROWS, ";").replace(".", ","),
         table([["Time (ticks)", *KINECT_HEADER], *KINECT_ROWS]),
+        table([range(101), *KINECT_ROWS]),
     ],
-    ids=range(3),
+    ids=["bare", "title", "header", "pandas"],
 )
 def test_kinect_v2(imported, text):
     assert_shows(imported({"a.csv": text}), SPACE, JOINTS)

@@ -22,18 +22,22 @@ def read_headless_table(path: Path, widths: Collection[int]) -> Table | None:
     if delimiter == " ":
         lines = [" ".join(line.split()) for line in lines]
     columns = tuple(str(n + 1) for n in range(width))
-    return with_rows(Table(path, columns, [], [], delimiter), lines[first:], first)
+    table = with_rows(Table(path, columns, [], [], delimiter), lines[first:], first)
+    return table if table.rows else None
 
 
 def headless_shape(lines: list[str], widths: Collection[int]) -> tuple[int, str, int] | None:
-    """The first row's index, delimiter and width. A title may come before it, but no header."""
+    """The first row's index, delimiter and width. A title may come before it, and the header
+    0, 1, 2... that pandas writes, but no other.
+    """
     for index, line in enumerate(lines[:HEADER_WITHIN]):
         for mark in " ;\t|,":
             cells = line.split(None, MAX_COLUMNS) if mark == " " else cells_of(line, mark)
             while cells and not cells[-1].strip():
                 cells.pop()
             if len(cells) in widths and _are_mostly_numbers(cells):
-                return index, mark, len(cells)
+                is_numbering = [*map(str.strip, cells)] == [*map(str, range(len(cells)))]
+                return index + is_numbering, mark, len(cells)
             if mark != " " and len(cells) >= min(widths):
                 return None
     return None
