@@ -24,7 +24,7 @@ from stream.lastdpm.vocabulary import Vocabulary
 MAX_TYPES = 4000  # of all layers
 _MAX_FEATURES = 4096
 _MAX_COMPONENTS, _MAX_GAUSSIANS, _MAX_UNITS = 96, 256, 1536
-# Values with which no product overflows. Training stays a hundred times inside them.
+# Values with which no product overflows.
 _LARGEST, _LEAST = 1e4, 1e-6
 
 Options = TypeVar("Options", Optics, Sampling, Layout)
