@@ -44,6 +44,7 @@ def dataset(tmp_path):
         lambda text: text.replace("a.csv,1,", "a.csv,1.0,"),
         lambda text: text.replace("file,", "FILE,").replace("train", "Train"),
         lambda text: text.replace("right_arm+left_arm", '"Right Arm, LEFT_ARM"'),
+        lambda text: text.replace(",,\n", ",NA,NA\n"),
         lambda text: text.replace("poses/", ".\\poses\\"),
         lambda text: text.replace("poses/", "C:\\Users\\me\\study\\poses\\"),
         lambda text: re.sub(",+\n", "\n", text).replace(",train", ""),

@@ -18,6 +18,7 @@ from stream.sources.tables.header import column_name
 from stream.sources.tables.table import Table, read_table
 
 _ROUNDING = 0.05  # seconds by which a label typed to one decimal may overshoot its recording
+_NO_PART = {"", "na"}  # the second is how R saves an empty cell
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +73,14 @@ def check_times(labels: list[Label], first: float, end: float, period: float) ->
             raise label.error("end", outside)
 
 
+def frame_period(poses: PoseFile) -> float:
+    """The usual seconds between frames, by which a recording outlasts its last one."""
+    return float(np.median(np.diff(poses.times))) if len(poses.times) > 1 else 0.0
+
+
 def labelled_tracks(poses: PoseFile, labels: list[Label]) -> list[tuple[Track, list[Label]]]:
     """Give each label to its person, once it is known to fit the file."""
-    period = float(np.median(np.diff(poses.times))) if len(poses.times) > 1 else 0.0
+    period = frame_period(poses)
     check_times(labels, poses.times[0], poses.times[-1] + period, period)
     # A tracker's unused slots are not people, unless the file shows nobody else.
     tracks = [track for track in poses.tracks if np.isfinite(track.joints).any()] or poses.tracks
@@ -109,7 +115,7 @@ def action_names(labels: dict[str, list[Label]] | None) -> set[str]:
 def _parts(table: Table) -> list[tuple[str, ...]]:
     cells, known = table.text("parts"), {}
     for cell in dict.fromkeys(cells):
-        parts = {column_name(part) for part in re.split("[+,;]", cell)} - {""}
+        parts = {column_name(part) for part in re.split("[+,;]", cell)} - _NO_PART
         if not parts.issubset(PARTS):
             problem = f"has an unknown part; join any of {', '.join(PARTS)} by +"
             raise table.error(cells.index(cell), "parts", problem)
