@@ -18,6 +18,8 @@ from stream.sources.video_file import VideoInfo
 MAX_GAP = 1.25  # seconds between the key frames of one tube: every 30th frame at 24 a second
 
 _NUMBERS = ("frame", "x", "y", "w", "h")
+_HUGE = 1e100  # below it, no sum or product of them overflows
+_IN_VIEW = 0.75  # the share of a box under which it reaches far out of the picture
 
 log = logging.getLogger(__name__)
 
@@ -44,38 +46,36 @@ class BoxTable:
 
     def tubes(self, videos: Mapping[str, VideoInfo]) -> dict[str, list[LabelledTube]]:
         """The tubes of each of these files, with a box on every frame, within the picture."""
-        tubes: dict[str, list[LabelledTube]] = {file: [] for file in videos}
-        lone_rows: list[int] = []
-        n_actors = n_boxes = n_overhanging = n_corners = 0
-        for file, video in videos.items():
-            for keys in self.keyframes[file]:
-                n_actors, n_boxes = n_actors + 1, n_boxes + len(keys.rows)
-                n_overhanging += int((self._shares_in_view(keys, video) < 0.75).sum())
-                first, second = keys.boxes[:, :2], keys.boxes[:, 2:]
-                fits = (first < second) & (second <= (video.width, video.height))
-                n_corners += int(fits.all(axis=1).sum())
-                runs = list(_runs(keys, video))
-                tubes[file] += runs
-                if len(runs) == len(keys.rows) > 1:
-                    lone_rows.append(keys.rows[1])
+        actors = [(keys, video) for file, video in videos.items() for keys in self.keyframes[file]]
+        shares = [self._shares_in_view(keys, video) for keys, video in actors]
+        runs = {keys: list(_runs(keys, video)) for keys, video in actors}
+        self._check_gaps(runs)
+        if actors and np.mean(np.concatenate(shares) < _IN_VIEW) > 0.5:
+            self._explain_overhang(actors)
+        return {
+            file: [tube for keys in self.keyframes[file] for tube in runs[keys]] for file in videos
+        }
+
+    def _check_gaps(self, runs: Mapping[_Keyframes, list[LabelledTube]]) -> None:
+        lone_rows = [keys.rows[1] for keys, own in runs.items() if len(own) == len(keys.rows) > 1]
         if lone_rows:
             problem = (
                 f"is over {MAX_GAP} s from its actor's other boxes, so each is an action of one "
                 "frame; give a box at least every second"
             )
             error = self.table.error(min(lone_rows), "frame", problem)
-            if 2 * len(lone_rows) > n_actors:  # the table's way, rather than a slip
+            if 2 * len(lone_rows) > len(runs):  # the table's way, rather than a slip
                 raise error
             log.warning("%s", error)
-        if 2 * n_overhanging > n_boxes:
-            overhang = f"{self.table.path}: most boxes reach far out of the picture"
-            if n_corners == n_boxes:
-                raise InputError(
-                    f"{overhang}, since w and h seem to be a second corner; give the width and the "
-                    "height, and clip any box that is meant so to the picture"
-                )
-            log.warning("%s; check that the videos were not scaled since", overhang)
-        return tubes
+
+    def _explain_overhang(self, actors: list[tuple[_Keyframes, VideoInfo]]) -> None:
+        overhang = f"{self.table.path}: most boxes reach far out of the picture"
+        if all(_could_be_corners(keys.boxes, video) for keys, video in actors):
+            raise InputError(
+                f"{overhang}, since w and h seem to be a second corner; give the width and the "
+                "height, and clip any box that is meant so to the picture"
+            )
+        log.warning("%s; check that the videos were not scaled since", overhang)
 
     def _shares_in_view(self, keys: _Keyframes, video: VideoInfo) -> Doubles:
         """How much of each box is in the picture. Refuses one that is not in the video at all."""
@@ -106,7 +106,7 @@ def read_boxes(path: Path, listing: list[Entry]) -> BoxTable | None:
     values = table.numbers(_NUMBERS)
     frames, boxes = values[:, 0], values[:, 1:]
     for column, cells in zip(_NUMBERS, values.T, strict=True):
-        table.check(np.abs(cells) < 1e100, column, "needs a number; fill it in or delete the row")
+        table.check(np.abs(cells) < _HUGE, column, "needs a number; fill it in or delete the row")
     table.check((frames >= 0) & (frames % 1 == 0), "frame", "is no frame; count them 0, 1, 2...")
     for column, sizes in zip("wh", boxes[:, 2:].T, strict=True):
         table.check(sizes > 0, column, "is no size; give one above 0, or delete the row")
@@ -154,6 +154,11 @@ def _runs(keys: _Keyframes, video: VideoInfo) -> Iterator[LabelledTube]:
         frames = np.arange(int(run[0]), int(run[-1]) + 1)
         boxes = np.column_stack([np.interp(frames, keys.frames, side) for side in keys.boxes.T])
         yield LabelledTube(keys.label, frames, _clipped(boxes, video))
+
+
+def _could_be_corners(boxes: Doubles, video: VideoInfo) -> bool:
+    first, second = boxes[:, :2], boxes[:, 2:]
+    return bool(((first < second) & (second <= (video.width, video.height))).all())
 
 
 def _clipped(boxes: Doubles, video: VideoInfo) -> Doubles:

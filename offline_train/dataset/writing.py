@@ -13,8 +13,8 @@ from stream.core.files import put_in_place, staging, writing
 from stream.export.tables import Row, inert
 from stream.sources.pose_file import write_pose_file
 
-LISTING = "file", "subject", "activity", "split"
-LABELS = "file", "label", "start", "end", "parts", "person"
+LISTING_HEADER = "file", "subject", "activity", "split"
+LABELS_HEADER = "file", "label", "start", "end", "parts", "person"
 
 _CONTENTS = "poses", "videos", "labels.csv", "recordings.csv"  # without the last, none of it loads
 
@@ -41,11 +41,12 @@ def new_dataset(folder: Path) -> Iterator[Path]:
     exists = folder.is_dir()  # then it must stay: it could be a mount, or somebody's working folder
     with staging(folder if exists else folder.parent) as draft, writing(folder):
         yield draft
-        if not exists:
+        if exists:
+            for name in _CONTENTS:
+                if (draft / name).exists():
+                    put_in_place(draft / name, folder / name, overwrite=False)
+        else:
             put_in_place(draft, folder, overwrite=False)
-        for name in _CONTENTS if exists else ():
-            if (draft / name).exists():
-                put_in_place(draft / name, folder / name, overwrite=False)
 
 
 def add_recordings(folder: Path, train: Sequence[Recording], test: Sequence[Recording]) -> None:
@@ -68,8 +69,8 @@ def add_recordings(folder: Path, train: Sequence[Recording], test: Sequence[Reco
             for each in person.intervals or ()
         ]
     if any(recording.intervals is not None for recording in (*train, *test)):
-        append_rows(folder / "labels.csv", LABELS, labels)
-    append_rows(folder / "recordings.csv", LISTING, listing)
+        append_rows(folder / "labels.csv", LABELS_HEADER, labels)
+    append_rows(folder / "recordings.csv", LISTING_HEADER, listing)
 
 
 def label_row(file: str, interval: Interval, person: int | None) -> Row:

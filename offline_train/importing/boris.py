@@ -43,7 +43,8 @@ def read_boris(path: Path, hints: Hints) -> list[Sheet]:
         ]
         with expecting(f"{path}, line {table.lines[rows[0]]}", "a BORIS export"):
             for sheet in _sheets(table, rows[0], named, tiers):
-                check_span_count(path, count := count + len(rows))  # each video sifts them all
+                count += len(rows)  # each video's sheet is a pass over all of them
+                check_span_count(path, count)
                 sheets.append(sheet)
     return sheets
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from offline_train.importing.clocks import checked_times, row_times
+from offline_train.importing.headings import column_like, squeezed
 from offline_train.importing.headless import read_headless_table
 from offline_train.importing.hints import SECONDS, Hints
 from offline_train.importing.layouts import KINECT_V2, MEDIAPIPE, MEDIAPIPE_WORLD, Layout
@@ -14,20 +16,14 @@ from stream.core.arrays import Doubles, Ints
 from stream.core.errors import InputError
 from stream.core.printable import quoted
 from stream.sources.pose_file import PoseFile
-from stream.sources.pose_rows import MAX_COORDINATE, MAX_TIME
+from stream.sources.pose_rows import MAX_COORDINATE
 from stream.sources.tables.table import Table, read_table
 
-# These match names in lower case, less all but letters and digits.
+# These match squeezed names.
 _FIELD = "(?P<field>[xyzvc]|vis|visibility|conf|confidence|score|state|trackingstate)"
 _JOINT = r"(?:pose)?(?:world)?(?:landmarks?|lm|keypoint|kp|joint|point|[lp](?=\d))?(?P<joint>{})"
 _JOINT_COLUMN = re.compile("(?:pose)?(?:landmark|lm|keypoint|joint)(?:id|idx|index|name|type)?")
 _PERSON_COLUMN = re.compile("(?:person|body|pose|track|tracking|user)(?:id|idx|index)|person|body")
-_FRAME_COLUMN = re.compile("frames?(?:id|idx|index|no|num|number|count)?")
-_TIME_COLUMN = re.compile("(?:device)?(?P<word>timestamp|time|t|(?=seconds))(?P<unit>[a-z]*)")
-_UNITS = {
-    **{unit: unit for unit in SECONDS},
-    **{"sec": "s", "seconds": "s", "msec": "ms", "milliseconds": "ms", "usec": "us"},
-}
 
 MAX_POSES = 1_000_000  # in a table; each takes a kilobyte, however short its row
 
@@ -41,14 +37,14 @@ def read_columns(layout: Layout, files: Sequence[Path], hints: Hints) -> PoseFil
     table = read_table(path, [])
     if not table.rows:
         raise InputError(f"{path}: a header but no rows; export it again")
-    who = _column(table, _PERSON_COLUMN)
+    who = column_like(table, _PERSON_COLUMN)
     people = _numbered(table.identities(who)) if who else None
-    if (joint_column := _column(table, _JOINT_COLUMN)) and {"x", "y"} <= set(table.columns):
-        times = _times(table, layout, hints, people, one_row_a_frame=False)
+    if (joint_column := column_like(table, _JOINT_COLUMN)) and {"x", "y"} <= set(table.columns):
+        times = row_times(table, layout, hints, people, one_row_a_frame=False)
         rows, points = _stacked(table, layout, joint_column, times, people)
         times, people = times[rows], None if people is None else people[rows]
     else:
-        points, times = _side_by_side(table, layout), _times(table, layout, hints, people)
+        points, times = _side_by_side(table, layout), row_times(table, layout, hints, people)
     if layout is MEDIAPIPE and _is_centred_on_hips(points):
         layout = MEDIAPIPE_WORLD
     if layout.unit and np.isnan(points[..., 2]).all() and np.isfinite(points).any():
@@ -69,14 +65,6 @@ def read_kinect_v2(files: Sequence[Path], hints: Hints) -> PoseFile:
     points = values[:, int(timed) :].reshape(len(values), KINECT_V2.count, width)
     states = points[..., 3] if width == 4 else None
     return gather(path, times, our_joints(path, points, states, KINECT_V2, hints))
-
-
-def squeezed(name: str) -> str:
-    return re.sub("[^a-z0-9]", "", name.lower())
-
-
-def _column(table: Table, pattern: re.Pattern[str]) -> str | None:
-    return next((name for name in table.columns if pattern.fullmatch(squeezed(name))), None)
 
 
 def _numbered(cells: list[str]) -> Doubles:
@@ -109,7 +97,7 @@ def _field(name: str) -> int:
     return "xyz".index(name) if name in ("x", "y", "z") else 3
 
 
-def _no_points(table: Table, layout: Layout, poses: int) -> Doubles:
+def _blank_points(table: Table, layout: Layout, poses: int) -> Doubles:
     if poses > MAX_POSES:
         raise InputError(f"{table.path}: over the limit of {MAX_POSES:,} poses; split it")
     return np.full((poses, layout.count, 4), np.nan)
@@ -143,7 +131,7 @@ def _side_by_side(table: Table, layout: Layout) -> Doubles:
                 f"{table.path}: column {quoted(column)} comes without its {lacking[0]}; give every "
                 f"joint {', '.join(axes)}, or delete all of this joint's columns"
             )
-    points = _no_points(table, layout, len(table.rows))
+    points = _blank_points(table, layout, len(table.rows))
     joints, fields = np.array(list(places), int).reshape(-1, 2).T
     points[:, joints, fields] = table.numbers(list(places.values()))
     return points
@@ -166,57 +154,10 @@ def _stacked(
     once[rows[np.unique(poses[rows] * layout.count + joints[rows], True)[1]]] = True
     table.check(once, column, "comes twice in one frame; tell people apart in a person column")
     fields = {_field(name): name for name in table.columns if re.fullmatch(_FIELD, squeezed(name))}
-    points = _no_points(table, layout, len(firsts))
+    points = _blank_points(table, layout, len(firsts))
     values = table.numbers(list(fields.values()))
     points[poses[rows, None], joints[rows, None], list(fields)] = values[rows]
     return firsts, points
-
-
-def _times(
-    table: Table,
-    layout: Layout,
-    hints: Hints,
-    people: Doubles | None,
-    *,
-    one_row_a_frame: bool = True,
-) -> Doubles:
-    frames, clocks = _column(table, _FRAME_COLUMN), {}
-    for name in table.columns:
-        match = _TIME_COLUMN.fullmatch(squeezed(name))
-        if match and (not match["unit"] or match["unit"] in _UNITS):
-            unstated = layout.time_unit or ("s" if match["word"] != "timestamp" else None)
-            clocks[name] = hints.time_unit or _UNITS.get(match["unit"], unstated)
-    if frames and (hints.fps or not clocks):
-        times = table.numbers([frames])[:, 0] / hints.frame_rate(table.path)
-        return checked_times(table, frames, times, people)
-    for name, unit in clocks.items():
-        if unit:
-            return checked_times(table, name, table.numbers([name])[:, 0] * SECONDS[unit], people)
-    if clocks:
-        raise InputError(
-            f"{table.path}, column {next(iter(clocks))}: has no unit; say it with --time-unit "
-            f"{'|'.join(SECONDS)}"
-        )
-    if people is not None or not one_row_a_frame:
-        raise InputError(f"{table.path}: nothing says which rows share a frame; add a frame column")
-    return np.arange(len(table.rows)) / hints.frame_rate(table.path)
-
-
-def checked_times(table: Table, column: str, times: Doubles, people: Doubles | None) -> Doubles:
-    table.check(
-        np.abs(times) < MAX_TIME, column, "is no time or frame; fill it in or delete the row"
-    )
-    forwards = np.diff(times, prepend=-np.inf) >= 0
-    if people is not None:
-        forwards[1:] |= np.diff(people) != 0
-    table.check(forwards, column, "runs backwards; keep one recording in a file, in order")
-    steps = np.diff(np.unique(times))
-    if len(steps) >= 5 and not 0.002 < (period := np.median(steps)) < 1:
-        raise InputError(
-            f"{table.path}, column {column}: frames would be {period:.3g} s apart; give the right "
-            f"--fps, or --time-unit {'|'.join(SECONDS)}"
-        )
-    return times
 
 
 def _is_centred_on_hips(points: Doubles) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from offline_train.dataset.labels import frame_period
 from offline_train.importing import saving
 from offline_train.importing.finding import Take, find
 from offline_train.importing.formats import DATA_SUFFIXES, FOOTAGE
@@ -52,10 +53,10 @@ def import_files(
         spans = [(sheet, _spans(Pair(sheet, sheet.offset()), hints)) for sheet in sheets]
         return saving.save_labels(output, spans)
     if sheets or len(takes) > 1:
+        found = [*takes, *dict.fromkeys(sheet.path for sheet in sheets)]
         raise InputError(
             f"{output}: a pose file holds one recording and no intervals, but there are "
-            f"{listed([*takes, *{sheet.path: 0 for sheet in sheets}])}; give only one, or name a "
-            "folder with -o"
+            f"{listed(found)}; give only one, or name a folder with -o"
         )
     tick = (progress if takes[0].format is FOOTAGE else silent)("Finding poses")
     poses, _ = _poses(takes[0], hints)
@@ -98,7 +99,7 @@ def _check_tiers(sheets: list[Sheet], choices: Sequence[str]) -> None:
         raise InputError(f"{sheets[0].path}: has no intervals; mark when each action happens")
     for choice in choices:
         if not any(sheet.offers(choice) for sheet in sheets):
-            known = listed({name: 0 for sheet in sheets for name in sheet.tiers if name})
+            known = listed(dict.fromkeys(name for each in sheets for name in each.tiers if name))
             cure = f"choose from {known}" if known else "give an interval file that has it"
             raise InputError(f"--tier {choice}: no file has a tier of that name; {cure}")
 
@@ -144,7 +145,7 @@ def _imported(
         log.warning("%s: shows nobody, and is left out", take)
         return None
     if spans:
-        period = np.median(np.diff(poses.times)) if len(poses.times) > 1 else 0
         spans = [span.later(-origin * on_pose_clock) for span in spans]
-        spans = fitted(spans, take, float(poses.times[0]), float(poses.times[-1] + period))
+        end = float(poses.times[-1]) + frame_period(poses)
+        spans = fitted(spans, take, float(poses.times[0]), end)
     return Imported(take, actors(poses, spans, take), spans)

@@ -12,14 +12,15 @@ from stream.core.errors import InputError
 from stream.core.printable import quoted
 
 MAX_BYTES = 200_000_000
-MAX_VALUES = 20_000_000  # numbers and strings; a list, an object or an element counts as five
+MAX_VALUES = 20_000_000  # numbers and strings
 MAX_DEPTH = 100  # of XML. Python's own limit on recursion serves for JSON
 
+_NODE = 5  # the values that a list, an object or an element counts as
 _SURPRISES = LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError
 
 
 def read_json(path: Path) -> Any:
-    data = _read(path, b",", b"[{")
+    data = _read(path, value_mark=b",", node_marks=b"[{")
     try:
         return json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -53,7 +54,7 @@ def read_xml(path: Path) -> Element:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler = builder.data
     try:
-        parser.Parse(_read(path, b"=", b"<"), True)
+        parser.Parse(_read(path, value_mark=b"=", node_marks=b"<"), True)
     except InputError:
         raise
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two of an encoding
@@ -75,7 +76,7 @@ def expecting(place: object, what: str) -> Iterator[None]:
         ) from None
 
 
-def _read(path: Path, light: bytes, heavy: bytes) -> bytes:
+def _read(path: Path, *, value_mark: bytes, node_marks: bytes) -> bytes:
     """Parsed, a file can take fifty times its size. So its values are counted, by their marks."""
     try:
         fits = path.stat().st_size <= MAX_BYTES
@@ -83,8 +84,8 @@ def _read(path: Path, light: bytes, heavy: bytes) -> bytes:
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
     if not fits or (
-        5 * len(data) > MAX_VALUES
-        and data.count(light) + 5 * sum(map(data.count, heavy)) > MAX_VALUES
+        _NODE * len(data) > MAX_VALUES  # or there is no need to count
+        and data.count(value_mark) + _NODE * sum(map(data.count, node_marks)) > MAX_VALUES
     ):
         raise InputError(
             f"{path}: over the limit of {MAX_BYTES // 10**6} MB or {MAX_VALUES:,} values; export "

@@ -12,6 +12,7 @@ from offline_train.dataset.video_poses import estimate_poses, is_footage
 from offline_train.importing import columns, keypoints, layouts, research_sets
 from offline_train.importing.boris import read_boris
 from offline_train.importing.elan import read_elan
+from offline_train.importing.headings import squeezed
 from offline_train.importing.headless import headless_shape
 from offline_train.importing.hints import Hints
 from offline_train.importing.label_studio import read_label_studio
@@ -129,7 +130,7 @@ FORMATS: tuple[Format, ...] = (
 
 def format_named(name: str) -> Format:
     for known in FORMATS:
-        if columns.squeezed(name) == columns.squeezed(known.name):
+        if squeezed(name) == squeezed(known.name):
             return known
     names = ", ".join(known.name for known in FORMATS)
     raise InputError(f"--format {name} is unknown; choose from {names}")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -32,18 +33,29 @@ def read_label_studio(path: Path, hints: Hints) -> list[Sheet]:
             rate = cache(partial(_frame_rate, path, item, data, hints))
             for annotator, values in _annotations(item):
                 sheet = sheets.setdefault(key, Sheet(path, {media: 0}, {}, "annotator"))
-                attempts[key, annotator] += 1  # a second is no addition to the first
-                attempt = attempts[key, annotator]
-                spans = sheet.tiers[annotator + (f"+{attempt}" if attempt > 1 else "")] = []
-                for value in values:
-                    labels = value.get("timelinelabels") or value.get("labels") or [""]
-                    extents = list(_extents(value, rate))
-                    check_span_count(path, count := count + len(labels) * len(extents))
-                    if extents and type(labels) is not list:
-                        raise TypeError("its labels are no list")
-                    for label in labels if extents else ():
-                        spans += [Span(" ".join(label.split()), *each, place) for each in extents]
+                attempts[key, annotator] += 1
+                attempt = attempts[key, annotator]  # a second one is no addition to the first
+                tier = annotator if attempt == 1 else f"{annotator}+{attempt}"
+                sheet.tiers[tier] = []
+                for labels, extents in _regions(values, rate):
+                    count += len(labels) * len(extents)
+                    check_span_count(path, count)
+                    sheet.tiers[tier] += [
+                        Span(label, *extent, place) for label, extent in product(labels, extents)
+                    ]
     return list(sheets.values())
+
+
+def _regions(
+    values: list[Json], rate: Callable[[], float]
+) -> Iterator[tuple[list[str], list[tuple[float, float]]]]:
+    """The labels and the times of those that have times."""
+    for value in values:
+        if extents := list(_extents(value, rate)):
+            labels = value.get("timelinelabels") or value.get("labels") or [""]
+            if not isinstance(labels, list):
+                raise TypeError("its labels are no list")
+            yield [" ".join(label.split()) for label in labels], extents
 
 
 def _annotations(item: Json) -> Iterator[tuple[str, list[Json]]]:

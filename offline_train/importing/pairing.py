@@ -39,9 +39,8 @@ def pair(takes: Sequence[Take], sheets: Sequence[Sheet]) -> dict[Take, Pair]:
     pairs: dict[Take, Pair] = {}
     unused = []
     for sheet in sheets:
-        if pieces := [
-            each for name in sheet.pieces for each in named.get((_key(stem(name)), None), ())
-        ]:
+        keys = (_key(stem(name)) for name in sheet.pieces)
+        if pieces := [take for key in keys for take in named.get((key, None), ())]:
             raise InputError(
                 f"{sheet.path}: times run on through {listed(sheet.pieces)}, and nothing says "
                 f"when {pieces[0]} begins; export the events with BORIS 8 or later"

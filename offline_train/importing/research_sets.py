@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from offline_train.importing.columns import checked_times
+from offline_train.importing.clocks import checked_times
 from offline_train.importing.headless import read_headless_table
 from offline_train.importing.hints import Hints
 from offline_train.importing.layouts import MSR_ACTION3D, UTKINECT

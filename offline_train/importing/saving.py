@@ -10,8 +10,8 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from offline_train.dataset.writing import (
-    LABELS,
-    LISTING,
+    LABELS_HEADER,
+    LISTING_HEADER,
     add_recordings,
     append_rows,
     label_row,
@@ -58,7 +58,7 @@ def save_labels(output: Path, sheets: Sequence[tuple[Sheet, list[Span]]]) -> str
         raise InputError(f"{output}: intervals are not compressed; end the name in .csv")
     rows = [row for sheet, spans in sheets for row in _label_rows(sheet.file_name(), spans)]
     with _drafting(output) as draft:
-        append_rows(draft, LABELS, rows)
+        append_rows(draft, LABELS_HEADER, rows)
     return _count(len(rows), "interval")
 
 
@@ -93,9 +93,9 @@ def _write(folder: Path, imported: Sequence[Imported]) -> None:
     for file, take, activity, spans in videos:
         (folder / "videos").mkdir(exist_ok=True)
         shutil.copyfile(take.files[0], folder / file)
-        append_rows(folder / "recordings.csv", LISTING, [(file, None, activity, take.side)])
+        append_rows(folder / "recordings.csv", LISTING_HEADER, [(file, None, activity, take.side)])
         if spans is not None:
-            append_rows(folder / "labels.csv", LABELS, _label_rows(file, spans))
+            append_rows(folder / "labels.csv", LABELS_HEADER, _label_rows(file, spans))
 
 
 @contextmanager

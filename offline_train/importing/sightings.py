@@ -55,13 +55,13 @@ def gather(path: Path, times: Doubles, joints: Floats, people: Doubles | None = 
     else:
         numbers = _tracked(path, times[rows], joints[rows])
         rows, numbers = rows[numbers >= 0], numbers[numbers >= 0]
-    check_count(path, len(np.unique(numbers)))
-    order = np.argsort(numbers, kind="stable")
-    tracks = []
-    for places in filter(len, np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)):
-        own = rows[places]
+    everyone, counts = np.unique(numbers, return_counts=True)
+    check_count(path, len(everyone))
+    by_person, tracks = rows[np.argsort(numbers, kind="stable")], []
+    for person, count, end in zip(everyone.tolist(), counts, counts.cumsum(), strict=True):
+        own = by_person[end - count : end]
         own = own[np.unique(times[own], return_index=True)[1]]
-        tracks.append(Track(times[own], joints[own], int(numbers[places[0]])))
+        tracks.append(Track(times[own], joints[own], person))
     return PoseFile(frame_times(path, times), tuple(tracks))
 
 
@@ -113,9 +113,8 @@ def _tracked(path: Path, times: Doubles, joints: Floats) -> Ints:
     numbers, tracker = np.full(len(times), -1), Tracker()
     for time, start, end in zip(moments, starts, starts + counts, strict=True):
         earlier, later = start + _pairs(end - start)
-        rows = np.delete(
-            np.arange(start, end), later[coincide(joints[earlier], joints[later])] - start
-        )
+        doubles = later[coincide(joints[earlier], joints[later])]
+        rows = np.delete(np.arange(start, end), doubles - start)
         numbers[rows] = tracker.update(time, list(joints[rows]))
     return numbers
 
