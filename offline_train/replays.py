@@ -8,8 +8,8 @@ from offline_train.filming import anchored, filmed_frames, with_flow
 from offline_train.outcomes import Outcome
 from offline_train.progress import Tick
 from offline_train.recording import Interval, Recording
-from offline_train.scores import EventScores, score_events
-from stream.core.events import End, Event
+from offline_train.scores import EventScores, detections_in, score_events
+from stream.core.events import Event
 from stream.core.frame import Frame
 from stream.core.skeleton import Skeleton, Track
 from stream.hierarchy.model import PoseModel
@@ -28,7 +28,7 @@ class Replay(NamedTuple):
     events: list[Event]  # the online engine's; for a recording with no intervals, its actions
 
     def outcome(self, recording: Recording) -> Outcome:
-        ends = [e for e in self.events if isinstance(e, End) and e.reason != "cancelled"]
+        ends = detections_in(self.events)
         start = float(recording.track.times[0])
         several = f", person {recording.track.person}" if recording.track.person else ""
         return Outcome(

@@ -58,12 +58,16 @@ def overlap(a_start: float, a_end: float, b_start: float, b_end: float) -> float
     return shared / (max(a_end, b_end) - min(a_start, b_start)) if shared > 0 else 0.0
 
 
+def detections_in(events: Iterable[Event]) -> list[End]:
+    return [event for event in events if isinstance(event, End) and event.reason != "cancelled"]
+
+
 def match(truth: Sequence[Interval], ends: Sequence[End]) -> list[tuple[Interval, End]]:
     """Pair intervals one to one with ends of the same label and an overlap of at least a half.
 
     Cancelled ends never match. The pairs are as many as can be, then as close as can be.
     """
-    kept = [end for end in ends if end.reason != "cancelled"]
+    kept = detections_in(ends)
     return [(truth[i], kept[j]) for i, j in pair_up(truth, kept)]
 
 
@@ -95,7 +99,7 @@ def score_events(
     for truth, events, seconds in streams:
         started = {event.id: event.time for event in events if isinstance(event, Start)}
         ends = [event for event in events if isinstance(event, End)]
-        detected = [end for end in ends if end.reason != "cancelled"]
+        detected = detections_in(ends)
         pairs = match(truth, detected)
         intervals += truth
         detections += detected

@@ -35,8 +35,8 @@ def warn_of_shared_subjects(folder: Path, train_split: str, test_split: str) -> 
             *(table.path, train_split, seen, train_split),
         )
     trained = {subject_key(name) for name, unseen, _ in rows if name and not unseen}
-    both = [*{name: 0 for name, _, tested in rows if tested and subject_key(name) in trained}]
-    if both:
+    on_test = dict.fromkeys(name for name, _, tested in rows if tested)
+    if both := [name for name in on_test if subject_key(name) in trained]:
         names = ", ".join(map(repr, both[:_NAMED])) + (", ..." if len(both) > _NAMED else "")
         log.warning(
             "%s: %s on both the train and the test side, so test scores overstate how well new "

@@ -16,6 +16,7 @@ from offline_train.replays import rerun, score_streams, spread_replays, track_fo
 from offline_train.report.charts import GREEN, ORANGE, Axis, Line, line_chart
 from offline_train.report.markup import section, side_by_side
 from offline_train.report.poselets import Sighting, sightings
+from offline_train.scores import detections_in
 from stream.core.events import End, Event, Start
 from stream.hierarchy.model import PoseModel
 from stream.online.annotation import decode_stretches
@@ -23,6 +24,9 @@ from stream.online.engine import Engine
 
 _LAGS = 0.0, 0.2, 0.4, 0.8, 1.6, math.inf
 _MIN_SCORES = 0.1, 0.3, 0.5, 0.7, 0.9
+_ABOUT_LAG = (
+    "The live engine, run again at each --lag. A longer look-ahead is later, and may be surer."
+)
 
 Point = tuple[float, float]  # a lag and a minimum score
 
@@ -105,11 +109,6 @@ def against_min_score(
     return line_chart("Actions", x, Axis.up_to("recall", 1), [e._replace(dots=True) for e in lines])
 
 
-_ABOUT_LAG = (
-    "The live engine, run again at each --lag. A longer look-ahead is later, and may be surer."
-)
-
-
 def _lags(model: PoseModel, asked: float) -> list[float]:
     """Those that differ for this model, which never looks less far ahead than its evidence does."""
     lags = sorted({max(each, model.delay / model.rate) for each in _LAGS} | {asked})
@@ -118,7 +117,7 @@ def _lags(model: PoseModel, asked: float) -> list[float]:
 
 
 def _best(events: list[Event]) -> str | None:
-    ends = [e for e in events if isinstance(e, End) and e.reason != "cancelled"]
+    ends = detections_in(events)
     return max(ends, key=lambda end: end.score).label if ends else None
 
 

@@ -83,7 +83,7 @@ def curves(
 
 
 def folds(scored: Sequence["Fold"]) -> Element | None:
-    names = list({name: 0 for fold in scored for name in fold.scores.main()})
+    names = list(dict.fromkeys(name for fold in scored for name in fold.scores.main()))
     rows = (
         (", ".join(fold.subjects), fold.scores.recordings, *map(fold.scores.main().get, names))
         for fold in scored

@@ -40,9 +40,9 @@ def _figure(outcome: Outcome, palette: Palette) -> Element:
     length, wrong = seconds / strips, _mistakes(outcome)
     notes = [f"subject {outcome.subject}"] if outcome.subject else []
     if outcome.activity:
-        verdict = "found" if outcome.guess == outcome.activity else "taken for"
-        guess = "" if verdict == "found" else f" {outcome.guess or 'no activity'}"
-        notes.append(f"activity {outcome.activity} {verdict}{guess}")
+        is_right = outcome.guess == outcome.activity
+        verdict = "found" if is_right else f"taken for {outcome.guess or 'no activity'}"
+        notes.append(f"activity {outcome.activity} {verdict}")
     notes.append(f"{wrong or 'no'} mistake{'s' * (wrong != 1)}")
     if strips > _MOST_STRIPS:
         notes.append(f"the first {_MOST_STRIPS * length / 60:.0f} minutes are shown")

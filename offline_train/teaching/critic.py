@@ -48,7 +48,11 @@ class Critic(Teacher):
             if example := self._example(event):
                 self._notebook.add(example, save=False)
             recent = event.end - MEMORY
-            self._claims = {n: c for n, c in self._claims.items() if c[1].interval.end > recent}
+            self._claims = {
+                number: (person, claim)
+                for number, (person, claim) in self._claims.items()
+                if claim.interval.end > recent
+            }
 
     def _example(self, event: End) -> Example | None:
         """Its margins stop short of other actions, which nobody has vouched for."""
