@@ -1,11 +1,10 @@
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from live_tools import Processes
+from live_tools import Processes, require
 from ports import free_address
 from puppets import write_dataset
 
@@ -13,6 +12,7 @@ import stream
 from offline_train import load_clips, load_settings, train
 from offline_train.synthetic import synthetic_recordings
 from stream.core.cache import cache_folder
+from stream.sources import extras
 from stream.sources.video_file import prepare_opencv
 
 prepare_opencv()  # before any test writes a video of its own
@@ -23,18 +23,14 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def shared_data():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        if os.environ.get("CI"):
-            pytest.fail(f"CI needs the public datasets in {folder}")
-        pytest.skip(f"the public datasets are not in {folder}")
+    require(folder.is_dir(), f"the public datasets are not in {folder}")
     return folder
 
 
 @pytest.fixture(scope="session")
 def ffmpeg():
     """Runs the ffmpeg program. Text is split into arguments, and a path is one."""
-    if not shutil.which("ffmpeg"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("ffmpeg is not installed")
+    require(shutil.which("ffmpeg"), "ffmpeg is not installed")
 
     def ffmpeg(*parts):
         words = [word for part in parts for word in (part.split() if type(part) is str else [part])]
@@ -46,12 +42,10 @@ def ffmpeg():
 @pytest.fixture(scope="session")
 def blazepose():
     """The pose estimator's weights, fetched if this is their first use."""
-    from stream.sources.extras import require
-
     try:
-        require("stream.sources.blazepose.estimator", extra="camera").Landmarks()
+        extras.require("stream.sources.blazepose.estimator", extra="camera").Landmarks()
     except stream.InputError as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        require(False, str(error))
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ TIMEOUT = 120  # only ever reached by a hang
 
 
 def require(condition, reason):
+    """Skips the test without it, except in CI, which must have everything."""
     if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
