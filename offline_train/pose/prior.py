@@ -20,10 +20,10 @@ _STICKINESS = 0.5  # for keeping the same poselet
 _NEXT_PHASE, _SKIP = -2.0, -7.0
 _BEGIN, _STRAIGHT_ON = -7.0, -8.0  # from idle, and from another action
 # A step, for an action that the activity never holds. It also hides that action from a person who
-# leaves the script, so where there are beliefs, their reward does half of the work instead.
+# leaves the script, so where there are beliefs, their reward does most of the work instead.
 _OUT_OF_SCRIPT = 3.0
 _FEW_CHAINS = 32  # with more, such an action is forbidden, so that a step stays linear in them
-_IN_SCRIPT, _IN_ORDER = 3.5, 2.0  # a step
+_IN_SCRIPT, _IN_ORDER = 4.0, 2.0  # a step
 
 
 def descriptor_projection(codebook: Codebook) -> Floats:
@@ -107,7 +107,7 @@ def _shares(material: Material) -> Doubles:
 def _scripts(shares: Doubles, evidence: bool) -> Doubles:
     """alpha: an activity's chain pays for each step of an action that is not in the activity."""
     penalty = _OUT_OF_SCRIPT * (np.sqrt(shares) - 1)
-    alpha = penalty / 2 if evidence else penalty + 0.5 * shares
+    alpha = penalty / 4 if evidence else penalty + 0.5 * shares
     if shares.shape[1] > _FEW_CHAINS:
         alpha[shares == 0] = FORBIDDEN
     alpha[IDLE] = alpha[:, 0] = 0
