@@ -11,7 +11,7 @@ from offline_train.pose.variation import reshape, retime, spoil
 from stream.core.arrays import Floats
 from stream.hierarchy.descriptor import LIMBS, Describer
 from stream.hierarchy.evidence import Networks
-from stream.hierarchy.gist import gist, sample
+from stream.hierarchy.gist import gist, gist_size, sample
 
 _EXAMPLES, _MOST_COPIES = 2000, 6  # takes are varied until there are about so many
 _PENALTY = 0.5  # in units of the gists' total variance
@@ -23,13 +23,15 @@ def fit_gist(material: Material, networks: Networks, rng: np.random.Generator) -
     names = material.activities
     if len(names) < 2 or None in names or not len(networks.encode):
         return None
-    gists, activities = zip(
-        *((gist(features, networks), activity) for features, activity in _examples(material, rng)),
-        strict=True,
+    # Into one array: small ones, kept among the large temporaries, would fragment the heap.
+    members, *_, hidden = networks.encode.shape
+    rows = np.fromiter(
+        ((gist(features, networks), activity) for features, activity in _examples(material, rng)),
+        [("gist", np.float32, (members, gist_size(hidden))), ("activity", np.int32)],
     )
-    wanted = np.eye(len(names), dtype=np.float32)[list(activities)] * (_SAY / len(networks.encode))
+    wanted = np.eye(len(names), dtype=np.float32)[rows["activity"]] * (_SAY / members)
     weights = []
-    for x in np.stack(gists, axis=1):
+    for x in rows["gist"].swapaxes(0, 1):
         ridge = Ridge(_PENALTY * float(x.var(axis=0).sum()) + 1e-3).fit(x, wanted)
         weights.append(np.vstack([ridge.coef_.T, ridge.intercept_]))
     return np.array(weights, np.float32)
