@@ -47,6 +47,7 @@ def seen(poses):
         CLEAN.replace("\n", ",\n\n,,,,\n"),
         "Take 2, time of day unknown\n\n" + CLEAN,
         CLEAN.replace(HEADER, '"Time (s)",HEAD_X,head.y,Left Wrist X,left-wrist-y\n'),
+        CLEAN.replace(HEADER, HEADER.replace("time", "Time\uff08s\uff09")),
         CLEAN.replace(",,,", ",NaN,NA,").replace("-4", "\N{MINUS SIGN}4"),
         CLEAN.replace("\n", ',"a note, on\ntwo lines"\n').replace(
             '"a note, on\ntwo lines"', "n", 1

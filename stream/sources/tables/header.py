@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -55,7 +56,8 @@ def find_header(
 
 def column_name(heading: str) -> str:
     """`Left Wrist X` is `left_wrist_x`, and `Time (s)` is `time`."""
-    name = re.sub(r"[(\[](s|sec|seconds|m|px)[)\]]$", "", heading.strip().lower())
+    typed = unicodedata.normalize("NFKC", heading).strip().lower()  # East Asian keyboards' forms
+    name = re.sub(r"[(\[](s|sec|seconds|m|px)[)\]]$", "", typed)
     return "_".join(re.findall(r"[^\s#.-]+", name))
 
 
