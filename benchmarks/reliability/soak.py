@@ -190,8 +190,9 @@ def camera(video: Path, minutes: float = 20.0, folder: Path | None = None) -> No
         browser = stack.enter_context(sync_playwright()).chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-gpu"]
         )
-        page, inspector = browser.new_page(), browser.new_browser_cdp_session()
-        page.goto(engine.page())
+        inspector = browser.new_browser_cdp_session()
+        # Not as a page of Playwright's, for which the browser would keep every response.
+        inspector.send("Target.createTarget", {"url": engine.page()})
         rig.wait_until(lambda: watch.sources, "the camera")
         began = time.monotonic()
 
