@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -11,11 +12,13 @@ from puppets import write_dataset
 import stream
 from offline_train import load_clips, load_settings, train
 from offline_train.synthetic import synthetic_recordings
+from stream.core import extras
 from stream.core.cache import cache_folder
-from stream.sources import extras
 from stream.sources.video_file import prepare_opencv
 
 prepare_opencv()  # before any test writes a video of its own
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -17,10 +17,10 @@ from live_tools import wait_until
 from ports import free_address
 
 from stream import InputError
+from stream.core.extras import require
 from stream.core.frame import Needs
 from stream.sources.cameras import live
 from stream.sources.cameras.shot import Shot
-from stream.sources.extras import require
 from stream.sources.vision import has_pictures, is_camera, watch
 
 PASSWORD = "hunter@2/x?y#z+%!"

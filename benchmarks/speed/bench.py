@@ -15,7 +15,7 @@ from benchmarks.speed.commands import Usage, command, metered
 from benchmarks.speed.inputs import RATE
 from benchmarks.speed.timing import one_core
 from offline_train import write_dataset
-from stream.sources.extras import require
+from stream.core.extras import require
 from stream.sources.pose_file import write_pose_file
 
 Result = TypeVar("Result")

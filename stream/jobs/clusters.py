@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from stream.core.errors import InputError
+from stream.core.extras import require
 from stream.core.files import folder_of
 from stream.core.names import public_name
-from stream.sources.extras import require
 
 _PATIENCE = 5  # seconds, for the scheduler and then for its first worker
 _PACKAGES = "actionstream", "numba", "numpy", "opencv-python-headless", "scikit-learn", "scipy"

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stream.core.extras import require
 from stream.core.frame import Frame, Needs
 from stream.core.names import public_name
-from stream.sources.extras import require
 from stream.sources.stopwatch import Stopwatch
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ import numpy as np
 
 from stream.core.arrays import Bytes
 from stream.core.errors import InputError
+from stream.core.extras import require
 from stream.sources.cameras.depth import DepthMap
 from stream.sources.cameras.live import STALL
 from stream.sources.cameras.shot import Shot, Shots
-from stream.sources.extras import require
 
 os.environ["RS2_RUM_CLOUD_ENABLED"] = "0"  # the SDK's usage reports stay on this machine
 rs = require("pyrealsense2", extra="realsense")
