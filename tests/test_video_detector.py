@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from live_tools import output
 from puppets import ACTIONS, Puppet, film, write_video
 
 import stream
@@ -331,3 +332,21 @@ def test_the_first_stored_format_still_detects():
         puppet = Puppet(action, seed=80)
         (found,) = detections(watch(model, film([puppet], 1.5)))
         assert found.label == action and fit(found, puppet) > 0.5
+
+
+def test_no_kernel_is_left_to_compile_once_an_engine_is_made(
+    video_model_file, puppet_dataset, start
+):
+    """A live stream would lose a second of frames to each."""
+    program = """
+import gc, sys, numba, stream
+def variants():
+    kernels = (k for k in gc.get_objects() if type(k) is numba.core.registry.CPUDispatcher)
+    return {(k.__name__, each) for k in kernels for each in k.signatures}
+engine = stream.Engine(stream.load_model(sys.argv[1]))
+ready = variants()
+events = list(stream.run(sys.argv[2], engine))
+print(bool(ready and events), variants() - ready)
+"""
+    video = min(puppet_dataset.rglob("*.avi"))
+    assert output(start.python("-c", program, video_model_file, video)) == "True set()\n"

@@ -41,7 +41,8 @@ class Elements(NamedTuple):
 
     @classmethod
     def of(cls, present: Flags, points: Floats) -> Self:
-        types, track = np.nonzero(present.T)
+        # nonzero's arrays are strided unless they are tiny, and each layout is compiled apart.
+        types, track = map(np.ascontiguousarray, np.nonzero(present.T))
         return cls(types.searchsorted(np.arange(present.shape[1] + 1)), track, points[track])
 
 
