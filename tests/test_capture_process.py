@@ -155,3 +155,7 @@ def test_the_cameras_error_comes_through_the_parent_before_any_model_is_read(sta
 def test_an_option_that_could_do_nothing_is_refused(source, options, message):
     with pytest.raises(stream.InputError, match=message):
         stream.open_source(source, **options)
+
+
+def test_a_camera_is_not_published_at_another_speed(start, address):
+    assert "is for files" in refusal(start("publish", "webcam:99", "--to", address, "--speed", "2"))

@@ -15,6 +15,7 @@ from stream.cli.page import Port
 from stream.cli.setup import Setup, SourceSetup, read_setup
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
+from stream.core.names import public_name
 from stream.core.printable import plain
 
 _KINDS = "A pose file, video, recording, webcam:0, rtsp://... or realsense:"
@@ -95,6 +96,7 @@ def run(
 
 
 def publish(
+    context: Context,
     source: Annotated[str, Argument(help=f"{_KINDS}.")],
     to: Annotated[str, Option(help="The address to serve, such as tcp://127.0.0.1:5601.")],
     speed: Speed = "1",
@@ -105,7 +107,10 @@ def publish(
 ) -> None:
     """Put a camera or a file on the bus. A file waits until an engine has subscribed."""
     from stream.bus import FrameSubscriber
+    from stream.sources.vision import is_camera
 
+    if _typed(context, {"speed": speed}) and is_camera(source):
+        raise InputError(f"{public_name(source)}: keeps its own time; --speed is for files")
     opened = stream.open_source(source, mirrored=mirrored, start=start, loop=loop, isolate=False)
     if isinstance(opened, FrameSubscriber):
         raise InputError(f"{opened.name}: is on the bus already; give it to `run` as it is")
