@@ -1,9 +1,13 @@
 """The `actionstream` command."""
 
+import atexit
+import gc
+
 from stream.cli.ending import orderly_end
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python's last collection takes 50 ms over numba's objects
     with orderly_end():  # before the imports, which Ctrl-C may cut short
         import logging
 
