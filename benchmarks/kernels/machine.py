@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from stream.core.jit import WIDTH, kernel, load, spread, store
+from stream.core.jit import WIDTH
 
 VECTOR = 4 * WIDTH  # bytes
 PACKED = re.compile(r"\bv?(?:fn?m(?:add|sub)\d*|add|sub|mul|max|min|sqrt)ps\b|\bf\w+\s+v\d+\.4s")
@@ -21,18 +22,6 @@ class Kernel(NamedTuple):
     work: Callable[..., float] = lambda *_: 0  # from the arguments of one call
 
 
-@kernel
-def multiply_add(values, rounds):
-    """Eight sums, so that none waits for another."""
-    x = load(values, (0,))
-    a, b, c, d = spread(1), spread(2), spread(3), spread(4)
-    e, f, g, h = spread(5), spread(6), spread(7), spread(8)
-    for _ in range(rounds):
-        a, b, c, d = a * x + x, b * x + x, c * x + x, d * x + x
-        e, f, g, h = e * x + x, f * x + x, g * x + x, h * x + x
-    store(values, (WIDTH,), a + b + c + d + e + f + g + h)
-
-
 def least_time(work: Callable[[], object], runs: int) -> float:
     times = []
     for _ in range(runs):
@@ -42,12 +31,13 @@ def least_time(work: Callable[[], object], runs: int) -> float:
     return min(times)
 
 
+@threadpool_limits.wrap(1)
 def limits() -> dict[str, float]:
-    """Flops a second, and bytes read plus written in copying 4 MB, about one step's data."""
-    values, rounds = np.full(2 * WIDTH, 0.5, np.float32), 2_000_000
-    source, copy = np.ones((2, 4 << 20), np.uint8)
+    """Flops a second in BLAS's matrix product, and bytes read plus written in copying 4 MB."""
+    square = np.ones((1024, 1024), np.float32)
+    source, copy = np.ones((2, 4 << 20), np.uint8)  # about one step's data
     return {
-        "flop": 8 * 2 * WIDTH * rounds / least_time(lambda: multiply_add(values, rounds), 10),
+        "flop": 2 * len(square) ** 3 / least_time(lambda: square @ square, 20),
         "byte": 2 * source.nbytes / least_time(lambda: np.copyto(copy, source), 50),
     }
 

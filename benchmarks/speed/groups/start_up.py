@@ -29,6 +29,7 @@ def first_frames(bench: Bench) -> Iterator[Row]:
 
 def first_poses_in_a_video(bench: Bench) -> Iterator[Row]:
     bench.require("camera")
+    command("run", bench.two_pictures())  # which fetches the weights, if nothing has yet
     yield from _starts(bench, "a video of two frames, the pose model", "run", bench.two_pictures())
 
 
