@@ -19,7 +19,7 @@ from benchmarks.streams import join, shuffled_by_subject, single_actions
 from offline_train import Recording, evaluate, load_dataset, read_label_map
 from offline_train.evaluation import Evaluation
 from offline_train.replays import replay
-from offline_train.scores import match
+from offline_train.scores import detections_in, match
 from stream.hierarchy.clock import resample_track
 from stream.hierarchy.decoder import Decoding, Viterbi
 from stream.hierarchy.model import PoseModel
@@ -89,8 +89,7 @@ def reliability(recordings: list[Recording], model: PoseModel) -> str:
     """For low, middling and high scores of finished actions: their mean, and the share right."""
     rows = []
     for each in recordings:
-        events = replay(each.track, stream.Engine(model))
-        ends = [e for e in events if e.type == "end" and e.reason != "cancelled"]
+        ends = detections_in(replay(each.track, stream.Engine(model)))
         right = {end.id for _, end in match(each.intervals or (), ends)}
         rows += [(end.score, end.id in right) for end in ends]
     scores = np.array(rows)

@@ -17,6 +17,7 @@ from offline_train import Interval, Recording, load_dataset
 from offline_train.bundle import rig
 from offline_train.bundle.footage import LABELS
 from offline_train.replays import replay
+from offline_train.scores import detections_in
 from stream.core.events import End, Start
 from stream.core.skeleton import JOINTS, MIRRORED_JOINTS, Track
 
@@ -52,7 +53,7 @@ def clips(recordings: Iterable[Recording], labels: Mapping[str, str | None]) -> 
 
 
 def ends(track: Track, engine: stream.Engine) -> list[End]:
-    return [e for e in replay(track, engine) if isinstance(e, End) and e.reason != "cancelled"]
+    return detections_in(replay(track, engine))
 
 
 def longest(track: Track, engine: stream.Engine) -> End | None:

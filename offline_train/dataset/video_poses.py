@@ -25,10 +25,6 @@ from stream.sources.vision import has_pictures, is_camera
 
 _RIVAL_SHARE = 0.5  # of the actor's frames, from which somebody else is no passer-by
 _CACHE_BYTES = 2 << 30
-_DECIDING_CODE = (
-    *("blazepose/*.py", "cameras/depth.py", "cameras/realsense*.py", "sight.py"),
-    *("tracker.py", "tracks.py", "video_file.py"),
-)
 
 log = logging.getLogger(__name__)
 
@@ -102,8 +98,7 @@ def _while_seen(track: Track) -> Track:
 @cache
 def _code() -> str:
     """What else decides the poses. The estimator's code has its weights' checksums."""
-    folder = Path(stream.sources.__file__).parent
-    files = sorted(file for pattern in _DECIDING_CODE for file in folder.glob(pattern))
+    files = sorted(Path(stream.sources.__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 

@@ -13,7 +13,7 @@ from offline_train.pose.lessons import Lesson, thinned
 from offline_train.pose.takes import Act
 from offline_train.progress import Tick
 from offline_train.recording import Interval
-from offline_train.scores import MIN_OVERLAP, match, overlap
+from offline_train.scores import MIN_OVERLAP, detections_in, match, overlap
 from stream.core.arrays import Doubles
 from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.events import End, Event
@@ -86,7 +86,7 @@ def _outcomes(model: PoseModel, lesson: Lesson, ends: Sequence[End]) -> Iterator
         Interval(model.actions[act.action], act.start / model.rate, act.stop / model.rate)
         for act in lesson.take.acts
     ]
-    wrong = [end for end in ends if end.reason != "cancelled"]
+    wrong = detections_in(ends)
     for act, end in match(acts, wrong):
         acts.remove(act)
         wrong.remove(end)

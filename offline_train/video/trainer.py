@@ -29,7 +29,7 @@ from stream.core.arrays import Floats
 from stream.core.errors import InputError
 from stream.lastdpm.deformable import Layout
 from stream.lastdpm.judge import Judge
-from stream.lastdpm.model import MAX_ACTIONS, VideoModel
+from stream.lastdpm.model import VideoModel
 from stream.lastdpm.storage import MAX_TYPES, in_bytes
 from stream.lastdpm.vocabulary import Vocabulary
 
@@ -48,11 +48,8 @@ def train_video(
 
 def _load_takes(clips: Sequence[Clip], settings: VideoSettings, progress: Progress) -> list[Take]:
     actions = sorted({label for clip in clips for label in clip.labels()})
-    if not 0 < len(actions) <= MAX_ACTIONS:
-        raise InputError(
-            f"the training videos have {len(actions)} actions, and a model takes 1 to "
-            f"{MAX_ACTIONS}; label some, or merge labels with --map"
-        )
+    if not actions:
+        raise InputError("the training videos have no actions; label some")
     shared = settings.words + settings.shared_compositions
     if shared + len(actions) * settings.class_compositions > MAX_TYPES:
         raise InputError(

@@ -17,8 +17,6 @@ from stream.lastdpm.scenery import Scenery
 from stream.lastdpm.slices import Slice
 from stream.lastdpm.vocabulary import Described, Vocabulary
 
-MAX_ACTIONS = 200
-
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False, repr=False)
 class VideoModel:

@@ -14,7 +14,7 @@ from stream.lastdpm.compositions import Layer
 from stream.lastdpm.deformable import MAX_ANCHOR, Filters, Layout
 from stream.lastdpm.hits import BOX_CUES, Boxes
 from stream.lastdpm.judge import SKETCH, Judge
-from stream.lastdpm.model import MAX_ACTIONS, VideoModel
+from stream.lastdpm.model import VideoModel
 from stream.lastdpm.options import MAX_LEVELS, MAX_PARTS, Optics, Sampling, check_density
 from stream.lastdpm.scenery import PATCH_SIZE, Scenery
 from stream.lastdpm.trajectories import HISTOGRAM_SIZE
@@ -86,8 +86,8 @@ def unpack(name: str, stored: Stored) -> VideoModel:
     for key, values in stored.arrays.items():
         require(key, values.min(initial=0) > -_LARGEST and values.max(initial=0) < _LARGEST)
     actions, activities = tuple(header["actions"]), tuple(header["activities"])
-    require("labels", all(type(label) is str for label in (*actions, *activities)))
-    require("actions", 0 < (count := len(actions)) <= MAX_ACTIONS)
+    require("labels", None not in activities)
+    require("actions", (count := len(actions)) > 0)
     optics, sampling = _options(Optics, header["optics"]), _options(Sampling, header["sampling"])
     check_density(optics, sampling)
     vocabulary, scenery = _vocabulary(stored, sampling), _scenery(stored)

@@ -8,6 +8,7 @@ from stream.core.defaults import LAG, MIN_SCORE
 from stream.core.errors import InputError
 from stream.core.events import Event
 from stream.core.frame import Frame, Needs
+from stream.core.source import union
 from stream.models import Model
 from stream.online.context import check_options
 from stream.online.first_look import FirstLook
@@ -61,7 +62,7 @@ class Engine:
                 self.recognisers.append(VideoRecogniser(model, ids, min_score))
             else:
                 self.recognisers.append(PoseRecogniser(model, ids, lag, window, min_score))
-        self.needs = Needs(*map(any, zip(*(each.needs for each in self.recognisers), strict=True)))
+        self.needs = union(each.needs for each in self.recognisers)
         self._now, self._look = -math.inf, FirstLook()
         self._newest: Frame | None = None
 
