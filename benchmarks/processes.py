@@ -12,14 +12,14 @@ from typing import Any
 ACTIONSTREAM = "-m", "stream.cli"
 
 # Containers often set these. The first slows every start, and the second hides a missing flush.
-_UNUSUAL = "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"
+UNUSUAL = "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"
 
 
 def start_python(
     *args: object, variables: Mapping[str, object] | None = None, **options: Any
 ) -> subprocess.Popen[str]:
     """`variables` are added to its environment, and `options` are `Popen`'s."""
-    env = {name: value for name, value in os.environ.items() if name not in _UNUSUAL}
+    env = {name: value for name, value in os.environ.items() if name not in UNUSUAL}
     env |= {name: str(value) for name, value in (variables or {}).items()}
     return subprocess.Popen([sys.executable, *map(str, args)], env=env, text=True, **options)
 

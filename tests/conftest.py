@@ -1,3 +1,4 @@
+import os
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from ports import free_address
 from puppets import write_dataset
 
 import stream
+from benchmarks.processes import UNUSUAL
 from offline_train import load_clips, load_settings, train
 from offline_train.synthetic import synthetic_recordings
 from stream.core import extras
@@ -19,6 +21,8 @@ from stream.sources.video_file import prepare_opencv
 prepare_opencv()  # before any test writes a video of its own
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+for variable in UNUSUAL:
+    os.environ.pop(variable, None)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 
