@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import msgpack
 import numpy as np
@@ -135,19 +136,25 @@ def test_a_latecomer_learns_from_one_heartbeat_what_is_under_way(address, publis
 
 def test_a_stalled_subscriber_blocks_nothing_and_still_gets_one_end_for_each_start(publisher, feed):
     label = "x" * 5000
-    publisher.send(replace(START, id=-1))
     for number in range(2000):
         publisher.send(replace(START, id=number, label=label))
         publisher.send(replace(END, id=number, label=label))
-    publisher.send(replace(END, id=-1))
     publisher.send(replace(START, id=5000))
     messages = gather(feed, lambda _: publisher.beat((RUNNING,)) or not feed.stale)
     publisher.send(replace(END, id=5000))
     messages += take(feed, 1)
     starts, ends = ([m.id for m in messages if m.type == kind] for kind in ("start", "end"))
     assert sorted(starts) == sorted(ends) == sorted(set(starts)) and 5000 in starts
-    assert [m.reason for m in messages if m.type == "end" and m.id == -1] == ["feed_lost"]
     assert feed.lost > 0 and feed.active == ()
+
+
+def test_a_start_whose_end_was_missed_is_ended_by_the_next_heartbeat(publisher, feed):
+    publisher.send(START)
+    with patch.object(outlet.Outlet, "_offer"):  # as when the queues are full
+        publisher.send(END)
+    publisher.beat((RUNNING,))
+    start, end, _ = take(feed, 3)
+    assert (start, end.id, end.reason, feed.active) == (START, START.id, "feed_lost", ())
 
 
 def test_an_end_whose_start_was_missed_brings_its_own(publisher, feed):
