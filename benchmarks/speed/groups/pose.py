@@ -37,6 +37,7 @@ PUSH = "`Engine.push`"
 
 _SEARCH = "400-best search"
 _SEARCHED, _TRIED, _UNPRUNED = 100, 3000, 150  # steps
+_HOUR = 3600  # seconds of poses, beside which a command's start is small
 
 
 def pushing(model: PoseModel, frames: Sequence[stream.Frame]) -> float:
@@ -53,7 +54,7 @@ def pushing(model: PoseModel, frames: Sequence[stream.Frame]) -> float:
 
 
 def bundled_model(bench: Bench) -> Iterator[Row]:
-    for sample in bench.pose_files():
+    for sample in (*bench.pose_files(), bench.poses(_HOUR)):
         seconds = pushing(stream.load_model("pose"), list(stream.open_source(sample.path)))
         yield from _interfaces(sample._replace(name=f"{sample.name}, bundled"), "pose", seconds)
 
