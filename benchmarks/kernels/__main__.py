@@ -37,7 +37,7 @@ def main(name: str, files: Sequence[str]) -> None:
             result = function(*arguments)
             ended = time.thread_time()
             seconds[each] += ended - began
-            work[each] += each.work(*arguments)
+            work[each] += float(each.work(*arguments))
             seconds["all"] -= time.thread_time() - ended
             return result
 
