@@ -129,3 +129,17 @@ class TestWorkers:
     def test_a_killed_one_gets_one_message(self):
         with pytest.raises(stream.InputError, match="worker process was killed"):
             list(spread(os._exit, [1, 1]))
+
+
+def test_a_signal_that_does_not_break_into_a_stalled_write_still_ends_it(start):
+    """So it is with one that comes just before the write or, as here, to another thread."""
+    program = """
+import signal, threading
+from stream.cli.ending import orderly_end
+from stream.cli.interrupts import held_interrupts
+with orderly_end(), held_interrupts() as interrupted:
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGTERM]).start()
+    while not interrupted():
+        print("x" * 1000, flush=True)
+"""
+    assert start.python("-c", program).wait(TIMEOUT) == 128 + signal.SIGTERM

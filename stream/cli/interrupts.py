@@ -30,7 +30,9 @@ def held_interrupts() -> Iterator[Callable[[], bool]]:
             restore.callback(signal.signal, number, signal.signal(number, handler))
 
         if sys.platform != "win32":
-            catch(signal.SIGALRM, _abandon_stalled_output)
+            catch(signal.SIGALRM, lambda *_: _abandon_stalled_output() if caught else None)
+            # A signal that comes just before a blocking write is handled only once another does.
+            signal.setitimer(signal.ITIMER_REAL, _PATIENCE, _PATIENCE)
             restore.callback(signal.setitimer, signal.ITIMER_REAL, 0)
             if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under `nohup`
                 catch(signal.SIGHUP, handle)
@@ -42,7 +44,7 @@ def held_interrupts() -> Iterator[Callable[[], bool]]:
         raise KeyboardInterrupt
 
 
-def _abandon_stalled_output(*_: object) -> None:
+def _abandon_stalled_output() -> None:
     """The write that the alarm broke into is tried again, and then goes nowhere."""
     for descriptor in (sys.stdout.fileno(), sys.stderr.fileno()):
         if not any(select.select([], [descriptor], [], _PATIENCE)):
