@@ -6,7 +6,8 @@ import socket
 from contextlib import suppress
 
 # Below the ports that the system hands out, so that nothing takes one before its test binds it.
-_PORTS = range(10_000, 32_000)
+# Each of pytest's workers has every fourth one.
+_PORTS = range(10_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]), 32_000, 4)
 _unused = itertools.islice(itertools.cycle(_PORTS), os.getpid() * 997 % len(_PORTS), None)
 
 
